@@ -8,8 +8,10 @@ import numpy as np
 
 from fewnode.core.labels import Labels, Task
 from fewnode.features.text_model import embed_text
-from fewnode.io.labels import hide_labels, labels_from_column, read_labels
 from fewnode.io.read import read_graph
+from fewnode.labels.files import read_labels
+from fewnode.labels.leaks import hide_labels
+from fewnode.labels.table import labels_from_column
 from fewnode.methods.registry import make_method
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -13,11 +13,11 @@ from .evaluation import FewLabels as FewLabels
 from .evaluation import PublicSplit as PublicSplit
 from .evaluation import benchmark as benchmark
 from .evaluation.comparison import evaluate as evaluate
-from .io.labels import read_labels as read_labels
 from .io.read import read_graph as read_graph
+from .labels.files import read_labels as read_labels
 from .methods.auto import Auto as Auto
+from .methods.base import Method as Method
 from .methods.contract import Abilities as Abilities
-from .methods.contract import Method as Method
 from .methods.gil import GIL as GIL
 from .methods.model import Fitted as Fitted
 from .methods.model import Prepared as Prepared

@@ -7,8 +7,9 @@ from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.prediction import Prediction
-from fewnode.io.labels import LabelTable, hide_labels, labels_from_column
-from fewnode.io.merge import as_table
+from fewnode.labels.leaks import hide_labels
+from fewnode.labels.merge import as_table
+from fewnode.labels.table import LabelTable, labels_from_column
 from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
 

@@ -85,7 +85,7 @@ def test_the_graph_is_encoded_while_the_ray_cluster_is_open(cli, files, monkeypa
         yield
         events.append("closed")
 
-    monkeypatch.setattr("fewnode.ops.spread.cluster", cluster)
+    monkeypatch.setattr("fewnode.ops.parallel.cluster", cluster)
     monkeypatch.setattr(fewnode.Auto, "encode", lambda *given: events.append("encode") or encode(*given))
     cli(f"{line} --ray-address local")
     assert events == ["local", "encode", "closed"]

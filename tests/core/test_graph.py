@@ -10,10 +10,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewnode.core.adjacency import Edges, build_adjacency
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
-from fewnode.core.numbers import read_numbers
+from fewnode.tables.adjacency import Edges, build_adjacency
+from fewnode.tables.numbers import read_numbers
 
 records = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.sampled_from([0, 0.5, 1, 3])))
 
@@ -27,7 +27,7 @@ def test_the_rule_for_edges(records, directed, weighted):
             expected[pair] = max(expected[pair], (weight if weighted else 1) * (source != target))
     sources, targets, weights = np.array(records, dtype=float).reshape(-1, 3).T
     edges = Edges(sources.astype(np.int32), targets.astype(np.int32), weights if weighted else None)
-    with mock.patch("fewnode.core.adjacency._AT_ONCE", 3):
+    with mock.patch("fewnode.tables.adjacency._AT_ONCE", 3):
         matrix, _ = build_adjacency(edges, 6, directed)
     np.testing.assert_array_equal(matrix.toarray(), expected)
     assert (matrix.dtype, matrix.indices.dtype, matrix.has_canonical_format) == (np.float32, np.int32, True)
@@ -133,7 +133,7 @@ def test_numbers_as_typed(cells, expected):
 
 
 def test_unclear_and_unreadable_numbers():
-    assert "--decimal" in read_numbers(pa.array(["1,234"])).guess
+    assert "`decimal=" in read_numbers(pa.array(["1,234"])).guess
     assert read_numbers(pa.array(["1,234"]), ",").values == 1.234
     assert read_numbers(pa.array(["7 kg", "7 g", "about 3", "1"])).unread.tolist() == [
         True,

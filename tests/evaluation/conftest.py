@@ -7,7 +7,8 @@ import torch
 
 from fewnode.datasets import Split
 from fewnode.datasets.generated import generate_graph
-from fewnode.methods.contract import Abilities, Method
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities
 
 
 @pytest.fixture(scope="session")

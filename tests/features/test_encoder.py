@@ -106,7 +106,7 @@ def test_options_choose_and_retype():
     assert "a: category, 2 values" in Encoder.fit_transform(graph.select(types={"a": "category"}))[1].notes
     with pytest.raises(InputError, match="'c' cannot be read as numbers"):
         Encoder.fit_transform(graph.select(types={"c": "number"}))
-    with pytest.raises(InputError, match=r"no column 'z' \(--ignore\). Choose from 'a', 'b', 'c'"):
+    with pytest.raises(InputError, match=r"no column 'z' \(`ignore=`\). Choose from 'a', 'b', 'c'"):
         graph.select(ignore=["z"])
 
 
@@ -136,7 +136,7 @@ def test_a_restored_encoder_encodes_a_grown_graph():
         ({"price": ["cheap"] * N}, 2, "numbers in the column 'price'.*'cheap'"),
         ({"vector": [[1.0]] * N}, 2, "lists of 5 numbers"),
         ({}, 3, "made with 2 columns.*has 3"),
-        ({}, None, "--features"),
+        ({}, None, "`features=`"),
     ],
 )
 def test_a_graph_that_does_not_fit_is_refused(change, width, message):

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from fewnode.features.encoder import Encoder
-from fewnode.io.labels import hide_labels, labels_from_column, read_labels
 from fewnode.io.read import read_graph
+from fewnode.labels.files import read_labels
+from fewnode.labels.leaks import hide_labels
+from fewnode.labels.table import labels_from_column
 
 GEPHI = "gephi-csv/political-books-edges.csv", "gephi-csv/political-books-nodes.csv"
 GREMLIN = "gremlin-csv/air-routes-latest-edges.csv", "gremlin-csv/air-routes-latest-nodes.csv"

@@ -13,12 +13,12 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewnode.core import numbering
 from fewnode.core.errors import InputError
 from fewnode.features.encoder import Encoder
 from fewnode.io.dialect import Dialect
 from fewnode.io.formats import delimited
 from fewnode.io.read import read_graph
+from fewnode.tables import numbering
 
 CLEAN = "source,target,weight\n007,7,1.5\n7,NA,2\nNA,Zoë,0.25\n"
 EXPECTED = {("007", "7"): 1.5, ("7", "NA"): 2, ("NA", "Zoë"): 0.25}
@@ -66,7 +66,7 @@ def test_untidy_tables_give_the_clean_result(put, links, content):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_need_the_option(put, links, encoding):
     path = put("edges.csv", CLEAN.encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding="):
         read_graph(path)
     assert links(read_graph(path, encoding=encoding)) == EXPECTED
 
@@ -82,7 +82,7 @@ def test_other_encodings_need_the_option(put, links, encoding):
         ("1\n2 3\n4 5\n", "row 2: expected 1 cells but found 2"),
         ('source,target\na,"b\nc,d\ne,f\n', "row 2: a double quote opens"),
         ("source,target\na,b\n,c\n", "row 3: the id in column 'source' is empty"),
-        ("source,target,weight\na,b,1\n\nb,c,-2\n", "row 4: the weight is -2.*--weight-column none"),
+        ("source,target,weight\na,b,1\n\nb,c,-2\n", "row 4: the weight is -2.*`weight=.none.`"),
         ("source,target,weight\na,b,inf\n", "row 2: the weight is inf"),
         ("source,target,weight\na,b,heavy\n", "row 2: the weight 'heavy' is not a number"),
         ("source,target,weight\na,b,nan\n", "row 2: the weight 'nan' is not a number"),
@@ -125,7 +125,7 @@ def test_header_or_first_edge(put, content, n_edges):
 
 def test_an_unclear_first_row_is_reported_and_can_be_settled(put):
     path = put("edges.csv", "ann,bob\ncy,dee\n")
-    assert "--no-header" in read_graph(path).notes[0]
+    assert "`header=False`" in read_graph(path).notes[0]
     assert read_graph(path, put("nodes.csv", "name\nann\nbob\ncy\ndee\n")).n_edges == 2
     graph = read_graph(path, put("nodes.csv", "id,age\ncy,3\n"), dialect=Dialect(header=False))
     assert (graph.n_edges, graph.columns.column_names) == (2, ["age"])
@@ -151,7 +151,7 @@ def test_node_table_sets_the_order_and_edges_add_nodes(put):
     [
         ("id,x\na,1\nb,2\n\na,3\n", "row 5: the node id 'a' is repeated from row 2"),
         ("id,x\n1,1\n2,2\n1,3\n", "row 4: the node id '1' is repeated from row 2"),
-        ("id,name\n1,a\n2,b\n", "Only 0 of the 2 nodes.*--id-column 'name'"),
+        ("id,name\n1,a\n2,b\n", "Only 0 of the 2 nodes.*id_column=.name."),
     ],
 )
 def test_bad_node_tables(put, nodes, message):
@@ -165,7 +165,7 @@ def test_options_name_columns_and_keep_edge_types(put, links):
     assert links(read_graph(path, edge_types=["road"], **options)) == {("b", "a"): 3, ("a", "c"): 1}
     with pytest.raises(InputError, match=r"no edges of type 'air'.*'rail'"):
         read_graph(path, edge_types=["air"], **options)
-    with pytest.raises(InputError, match=r"no column 'miles' \(--weight-column\)"):
+    with pytest.raises(InputError, match=r"no column 'miles' \(`weight=`\)"):
         read_graph(path, weight="miles")
 
 
@@ -233,7 +233,7 @@ def test_feature_matrices(put, tmp_path):
     assert read_graph(put("more.csv", "a,b\n0,9\n"), nodes, dense).features[3].tolist() == [0, 0]
     with pytest.raises(InputError, match=r"x.npy has 3 rows, but .*two.csv has 2 nodes"):
         read_graph(edges, put("two.csv", "id\n0\n2\n"), dense)
-    with pytest.raises(InputError, match="--nodes"):
+    with pytest.raises(InputError, match="`nodes="):
         read_graph(put("text.csv", "source,target\na,b\n"), features=dense)
     np.save(dense, np.array([{}, {}, {}]))
     with pytest.raises(InputError, match="never opened"):

@@ -15,7 +15,6 @@ from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
 from fewnode.core.prediction import Prediction, Review
 from fewnode.io.formulas import guarded, unguarded
-from fewnode.io.labels import read_labels, read_predictions
 from fewnode.io.read import read_graph
 from fewnode.io.write import (
     atomic,
@@ -25,6 +24,7 @@ from fewnode.io.write import (
     suggestion_table,
     write_table,
 )
+from fewnode.labels.files import read_labels, read_predictions
 
 IDS = ["=1+1", "-1", "007", 'a,"b"\n<c>', "@ann", "'=x", "x;=2", "é"]
 

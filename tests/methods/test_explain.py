@@ -8,7 +8,7 @@ import torch
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
 from fewnode.methods import explain as module
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.methods.explain import explain
 
 # The chain 0 - 1 - ... - 9, and node 10 on its own.

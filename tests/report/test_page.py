@@ -31,7 +31,7 @@ def fitted(planted):
 @pytest.fixture(scope="module")
 def page(fitted, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    review = Review((MARKUP,), {int(fitted.task.labels.rows[0]): 1}, spread=0.5)
+    review = Review((MARKUP,), {int(fitted.task.labels.rows[0]): 1}, margin=0.5)
     fewnode.write_report(fitted, path, replace(fitted.predict(), review=review))
     return path
 

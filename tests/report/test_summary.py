@@ -9,7 +9,7 @@ from fewnode.report.summary import summarise
 
 
 @pytest.mark.parametrize(
-    ("n_classes", "confidence", "spread", "warning"),
+    ("n_classes", "confidence", "margin", "warning"),
     [
         (2, 0.55, 0.1, "This is little better than guessing, which gets 50%."),
         (2, 0.7, 1.0, "This may be little better than guessing, which gets 50%."),
@@ -18,9 +18,9 @@ from fewnode.report.summary import summarise
         (20, 0.2, 0.3, None),
     ],
 )
-def test_a_result_near_chance_is_called_so(planted, n_classes, confidence, spread, warning):
+def test_a_result_near_chance_is_called_so(planted, n_classes, confidence, margin, warning):
     fitted = fewnode.fit(planted()[0], {row: row for row in range(n_classes)})
-    prediction = replace(fitted.predict(), confidence=np.full(90, confidence), review=Review(spread=spread))
+    prediction = replace(fitted.predict(), confidence=np.full(90, confidence), review=Review(margin=margin))
     summary = summarise(fitted, prediction)
     assert f"Expected accuracy {confidence:.0%} (likely" in summary.outcome
     said = [line for line in summary.warnings if "guessing" in line]

@@ -14,7 +14,7 @@ from fewnode.cli.options import METHOD, option, parse_settings
 from fewnode.core.errors import InputError, some
 
 if TYPE_CHECKING:
-    from fewnode.methods.contract import Method
+    from fewnode.methods.base import Method
 
 RUNNING = "Running"
 

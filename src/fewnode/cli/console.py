@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from fewnode.cli.flags import with_flags
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -14,6 +16,7 @@ _NUMBER = re.compile(r"[-+±\d\s.,%()]*")
 
 def note(text: str, style: str = "") -> None:
     """Print a line on standard error."""
+    text = with_flags(text)
     if style and sys.stderr.isatty():
         console(stderr=True).print(_visible(text), style=style, soft_wrap=True)
     else:

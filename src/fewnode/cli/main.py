@@ -62,7 +62,7 @@ def run(arguments: Sequence[str]) -> int:
     app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
     app.callback()(_root)
     for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        command = getattr(import_module(f"fewnode.cli.{name}"), name)
+        command = getattr(import_module(f"fewnode.cli.commands.{name}"), name)
         app.command(name, rich_help_panel=COMMANDS[name])(with_groups(command))
     try:
         # Typer itself ends quietly on Ctrl-C and on a closed pipe.

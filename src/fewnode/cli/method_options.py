@@ -20,7 +20,7 @@ from fewnode.cli.options import (
 from fewnode.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fewnode.methods.contract import Method
+    from fewnode.methods.base import Method
     from fewnode.methods.model import Fitted, Prepared
     from fewnode.storage import SavedModel
 

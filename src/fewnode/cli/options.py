@@ -14,7 +14,7 @@ from fewnode.core.errors import InputError
 if TYPE_CHECKING:
     from fewnode.core.graph import Graph
     from fewnode.io.dialect import Dialect
-    from fewnode.io.labels import LabelTable
+    from fewnode.labels.table import LabelTable
 
 GRAPH, LABELS, OUTPUT, METHOD = "Graph", "Labels", "Output", "Method"
 LAYOUT = "Unusual files"
@@ -152,8 +152,8 @@ class LabelOptions:
 
     def read(self, source: GraphOptions, graph: "Graph") -> "LabelTable":
         """The labels of the files and of the column, as one table."""
-        from fewnode.io.labels import labels_from_column
-        from fewnode.io.merge import add_labels
+        from fewnode.labels.merge import add_labels
+        from fewnode.labels.table import labels_from_column
 
         files = self.read_files(self.labels, source, graph)
         if self.label_column is None:
@@ -164,7 +164,8 @@ class LabelOptions:
     def read_files(
         self, paths: list[Path] | Path | None, source: GraphOptions, graph: "Graph"
     ) -> "LabelTable":
-        from fewnode.io.labels import LabelTable, read_labels
+        from fewnode.labels.files import read_labels
+        from fewnode.labels.table import LabelTable
 
         if not paths:
             return LabelTable({})
@@ -187,8 +188,8 @@ class CandidateOptions:
     ] = None
 
     def read(self, source: GraphOptions, graph: "Graph") -> list[str] | None:
-        from fewnode.io.labels import read_nodes
-        from fewnode.io.selection import nodes_where
+        from fewnode.labels.files import read_nodes
+        from fewnode.tables.selection import nodes_where
 
         listed = read_nodes(self.candidates, graph, dialect=source.side_dialect) if self.candidates else None
         return nodes_where(graph, split_pairs(self.where, "--where"), listed) if self.where else listed
@@ -196,7 +197,7 @@ class CandidateOptions:
 
 def read_labelled(source: GraphOptions, given: LabelOptions) -> "tuple[Graph, dict]":
     """The graph, without the columns that hold classes, and `{node: class}`. Says what was read."""
-    from fewnode.io.labels import hide_labels
+    from fewnode.labels.leaks import hide_labels
 
     graph = source.read()
     table = given.read(source, graph)

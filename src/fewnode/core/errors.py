@@ -5,7 +5,11 @@ from itertools import islice
 
 
 class InputError(ValueError):
-    """Input that fewnode cannot use. The message says what, where, and how to mend it."""
+    """Input that fewnode cannot use. The message says what, where, and how to mend it.
+
+    A message or note names an option as Python spells it, in backticks: `id_column=` or `header=False`.
+    The command line respells these as its flags.
+    """
 
 
 def some(values: Iterable[object], limit: int = 5) -> str:

@@ -47,7 +47,7 @@ class Graph:
         ids: Iterable[Hashable] | None = None,
     ) -> "Graph":
         """A graph from an (n, n) matrix and optionally an (n, d) one. The ids are 0..n-1 unless given."""
-        from fewnode.core import convert
+        from fewnode.tables import convert
 
         return convert.from_arrays(adjacency, features, directed, ids)
 
@@ -73,8 +73,8 @@ class Graph:
 
         The ids may be the index of `nodes`. `edges` may be a list of pairs, or None.
         """
-        from fewnode.core import convert
-        from fewnode.core.edge_table import EdgeOptions
+        from fewnode.tables import convert
+        from fewnode.tables.edge_table import EdgeOptions
 
         options = EdgeOptions(directed, source, target, weight, edge_types, edge_type_column)
         return convert.from_frames(edges, nodes, features, options, id_column).select(use, ignore, types)
@@ -82,26 +82,26 @@ class Graph:
     @classmethod
     def from_networkx(cls, network: Any, *, weight: str | None = "weight") -> "Graph":
         """Node attributes become columns, and the nodes themselves the ids."""
-        from fewnode.core import convert
+        from fewnode.tables import convert
 
         return convert.from_networkx(network, weight)
 
     @classmethod
     def from_pyg(cls, data: Any, *, directed: bool | None = None) -> "Graph":
         """From `edge_index`, `edge_weight` and `x`; never `y`. Directed if an edge lacks its reverse."""
-        from fewnode.core import convert
+        from fewnode.tables import convert
 
         return convert.from_pyg(data, directed)
 
     def to_networkx(self) -> Any:
         """Columns become node attributes, and the feature matrix the attribute `features`."""
-        from fewnode.core import convert
+        from fewnode.tables import convert
 
         return convert.to_networkx(self)
 
     def to_pyg(self) -> Any:
         """`x` is the feature matrix and `node_ids` are the ids. Node columns are not carried over."""
-        from fewnode.core import convert
+        from fewnode.tables import convert
 
         return convert.to_pyg(self)
 
@@ -139,16 +139,14 @@ class Graph:
     ) -> "Graph":
         """Make features of the columns in `use` only, of none in `ignore`, and read some as `types` says."""
         chosen = dict(self.column_types)
-        if used := {self.column_name(name, "--use") for name in _names(use)}:
+        if used := {self.column_name(name, "`use=`") for name in _names(use)}:
             chosen = {name: kind for name, kind in chosen.items() if kind in COLUMN_TYPES}
             chosen |= {name: "ignore" for name in self.columns.column_names if name not in used}
         for name, kind in (types or {}).items():
             if kind not in COLUMN_TYPES:
-                raise InputError(
-                    f"{kind!r} is no column type (--column-type). Choose from {some(COLUMN_TYPES)}."
-                )
-            chosen[self.column_name(name, "--column-type")] = kind
-        chosen |= {self.column_name(name, "--ignore"): "ignore" for name in _names(ignore)}
+                raise InputError(f"{kind!r} is no column type (`types=`). Choose from {some(COLUMN_TYPES)}.")
+            chosen[self.column_name(name, "`types=`")] = kind
+        chosen |= {self.column_name(name, "`ignore=`"): "ignore" for name in _names(ignore)}
         return replace(self, column_types=chosen)
 
     def with_drawing_columns(self) -> "Graph":

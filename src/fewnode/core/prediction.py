@@ -26,13 +26,13 @@ class Review:
     """What a method can say of its own fit.
 
     `doubtful` maps the row of a given label that the other evidence contradicts to the number of
-    the class that it points to. `spread` is how far, in logits, the true accuracy may lie from the
+    the class that it points to. `margin` is how far, in logits, the true accuracy may lie from the
     mean confidence; None where the method cannot tell.
     """
 
     notes: tuple[str, ...] = ()
     doubtful: dict[int, int] = field(default_factory=dict)
-    spread: float | None = None
+    margin: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +63,10 @@ class Prediction:
     def expected_accuracy(self) -> tuple[float, float, float] | None:
         """(low, expected, high) over the predicted nodes, where the method is calibrated."""
         predicted = self.confidence[self.status == Status.PREDICTED]
-        if self.review.spread is None or not len(predicted):
+        if self.review.margin is None or not len(predicted):
             return None
         expected = float(np.clip(predicted.mean(dtype=np.float64), 1e-4, 1 - 1e-4))
-        odds = expected / (1 - expected) * np.exp([-self.review.spread, self.review.spread])
+        odds = expected / (1 - expected) * np.exp([-self.review.margin, self.review.margin])
         low, high = (odds / (1 + odds)).tolist()
         return low, expected, high
 

@@ -43,7 +43,8 @@ class Dataset:
 
         Columns that repeat the labels are dropped, as they would give away every query's class.
         """
-        from fewnode.io.labels import hide_labels, labels_from_mapping
+        from fewnode.labels.leaks import hide_labels
+        from fewnode.labels.table import labels_from_mapping
 
         table = labels_from_mapping(labels, keep_spelling=True)
         graph, known = hide_labels(graph, table), Labels.from_mapping(graph.ids, table.labels)

@@ -16,7 +16,7 @@ from fewnode.datasets import Dataset
 from fewnode.evaluation.draws import Base, Draw, fingerprint
 from fewnode.evaluation.scoring import Cost, Score, score
 from fewnode.evaluation.store import Store
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.methods.model import Prepared
 
 TASKS_AT_ONCE = 128

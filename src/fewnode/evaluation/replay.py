@@ -39,7 +39,7 @@ def read_draws(path: str | os.PathLike[str]) -> list["Replay"]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a file of draws. Write one with --save-draws.") from error
+        raise InputError(f"{path} is not a file of draws. Write one with `save_draws=`.") from error
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from fewnode.evaluation.protocols import Protocol
 from fewnode.evaluation.records import save_records
 from fewnode.evaluation.scoring import Score
 from fewnode.evaluation.statistics import Estimate, calibration_error, estimate, group_means
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 
 if TYPE_CHECKING:
     import pandas as pd

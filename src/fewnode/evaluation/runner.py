@@ -15,10 +15,10 @@ from fewnode.evaluation.protocols import FewLabels, Protocol
 from fewnode.evaluation.results import Cell, Results
 from fewnode.evaluation.scoring import Score
 from fewnode.evaluation.store import Store
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.methods.registry import make_method, method_name
 from fewnode.ops.device import pick_device
-from fewnode.ops.spread import cluster, spread
+from fewnode.ops.parallel import cluster, run_jobs
 
 Datasets = str | Dataset | Iterable[str | Dataset]
 Methods = str | Method | Iterable[str | Method] | Mapping[str, str | Method]
@@ -59,7 +59,7 @@ def benchmark(
     if jobs and cache is not None:
         Path(cache).mkdir(parents=True, exist_ok=True)
     with cluster(ray_address if jobs else None):
-        outcomes = spread(run_job, arguments, "Benchmark", lost=lambda job, error: failed(job[3], error))
+        outcomes = run_jobs(run_job, arguments, "Benchmark", lost=lambda job, error: failed(job[3], error))
         for (run, _), outcome in zip(jobs, outcomes, strict=True):
             run.record(outcome.scores, outcome.errors)
     return Results(tuple(cell for run in runs for cell in run.cells()))
@@ -98,7 +98,7 @@ class _Run:
         if uses_base and any(draw.base is None for draw in plan.draws):
             raise InputError(
                 f"{self.name} learns from labels of base classes, and the setting {plan.name!r} has none. "
-                "Use episodes with class splits (--ways 2 --splits 5) and at least one source task."
+                "Use episodes with class splits (`ways=2` and `splits=5`) and at least one source task."
             )
         # The first draw's seed stands for them all when they share one preparation.
         shared = plan.draws[0].seed if self.prepare_once else None

@@ -9,7 +9,7 @@ from fewnode import __version__
 from fewnode.datasets import Dataset
 from fewnode.evaluation.draws import fingerprint
 from fewnode.evaluation.scoring import Cost, Score
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 from fewnode.core.columns import plain_name
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
-from fewnode.core.node_table import decimal_mark
 from fewnode.features.blocks import Block, Features
 from fewnode.features.guess import Use, guess_use
 from fewnode.features.recipes import MatrixRecipe, Recipe, TermRecipe, restore_recipe
+from fewnode.tables.node_table import decimal_mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Encoder:
         ]
         if text_model is not None and not any(use.kind == "text" for use in uses):
             raise InputError(
-                "--text-model was given, but no node column holds text. "
-                "Add one with --nodes, or mark one with --column-type COLUMN=text."
+                "`text_model=` was given, but no node column holds text. "
+                "Add one with `nodes=`, or mark one as text with `types=`."
             )
         fitted = list(_fit_recipes(graph, uses, text_model))
         kept = [(recipe.useful(), block) for recipe, block in fitted if block.matrix.shape[1]]
@@ -48,7 +48,7 @@ class Encoder:
         if missing := [name for name in self.column_names if plain_name(name) not in present]:
             raise InputError(
                 f"The model was made with the node columns {some(missing)}, which this graph lacks. "
-                "Give it a node table (--nodes) that has them, or prepare a new model."
+                "Give it a node table (`nodes=`) that has them, or prepare a new model."
             )
         used = set(map(plain_name, self.column_names))
         skipped = [name for name in graph.columns.column_names if plain_name(name) not in used]

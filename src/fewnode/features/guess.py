@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from fewnode.core.columns import is_list, is_text, matches, plain_name, trimmed, whole
 from fewnode.core.errors import InputError
-from fewnode.core.numbers import GAP, read_numbers
 from fewnode.features.cells import (
     LIKE_A_DATE,
     LIKE_A_VECTOR,
@@ -18,6 +17,7 @@ from fewnode.features.cells import (
     number_lists,
     read_days,
 )
+from fewnode.tables.numbers import GAP, read_numbers
 
 # The share of the filled cells that must be of a type; the others become gaps.
 MOSTLY = 0.75
@@ -177,7 +177,7 @@ def _as_said(name: str, cells: pa.Array, said: str, decimal: str) -> Use:
     use = _number_use(name, cells, decimal, asked=True) if said == "number" else _date_use(name, cells)
     if use is None:
         raise InputError(
-            f"The column {name!r} cannot be read as {said}s (--column-type): it holds cells such as "
+            f"The column {name!r} cannot be read as {said}s (`types=`): it holds cells such as "
             f"{cells.drop_null()[0].as_py()!r}. Choose another type."
         )
     return use

@@ -12,13 +12,13 @@ import scipy.sparse as sp
 from fewnode.core.columns import TEXT, trimmed
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph, Matrix
-from fewnode.core.numbers import read_numbers
 from fewnode.features.blocks import Block
 from fewnode.features.cells import read_days, read_vectors
 from fewnode.features.guess import Use
 from fewnode.features.scaling import NARROW, Form, Scaling
 from fewnode.features.terms import STEM, Terms, count_categories, count_tags, count_words_and_stems
 from fewnode.features.text_model import embed_text
+from fewnode.tables.numbers import read_numbers
 
 MAX_TERMS = 80_000
 _COUNTERS = {"text": count_words_and_stems, "tags": count_tags, "category": count_categories}
@@ -149,7 +149,7 @@ def _raw_matrix(uses: Sequence[Use], graph: Graph) -> Matrix:
     if not uses:
         if graph.features is None:
             raise InputError(
-                "The model was made with a feature matrix, and this graph has none. Give it with --features."
+                "The model was made with a feature matrix, and this graph has none. Give it with `features=`."
             )
         return graph.features
     first = uses[0]

@@ -35,11 +35,11 @@ def _load(name: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
-        raise InputError("--text-model needs sentence-transformers: pip install 'fewnode[text]'.") from error
+        raise InputError("`text_model=` needs sentence-transformers: pip install 'fewnode[text]'.") from error
     try:
         return SentenceTransformer(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"Cannot load the text model {name!r} (--text-model): {str(error).splitlines()[0][:200]} "
+            f"Cannot load the text model {name!r} (`text_model=`): {str(error).splitlines()[0][:200]} "
             "Give the name of a model on the Hugging Face Hub, or a folder that holds one."
         ) from error

@@ -17,12 +17,12 @@ class Dialect:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark (--decimal) is '.' or ',', not {self.decimal!r}.")
+            raise InputError(f"The decimal mark (`decimal=`) is '.' or ',', not {self.decimal!r}.")
         try:
             b" ".decode(codecs.lookup(self.encoding or "utf-8").name, "replace")
         except (LookupError, UnicodeError) as error:
             raise InputError(
-                f"{self.encoding!r} is no text encoding (--encoding). Try utf-8, cp1252 or utf-16."
+                f"{self.encoding!r} is no text encoding (`encoding=`). Try utf-8, cp1252 or utf-16."
             ) from error
 
 

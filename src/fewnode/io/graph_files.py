@@ -8,15 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.assemble import assemble, check_overlap, padded
 from fewnode.core.columns import as_text, distinct_names
-from fewnode.core.edge_table import EdgeOptions
 from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.core.limits import require_memory
 from fewnode.core.matrices import FeatureMatrix
-from fewnode.core.node_table import NodeTable, marked, usual_id_column
-from fewnode.core.sheet import Sheet
 from fewnode.io.formats.document import Document
 from fewnode.io.formats.gml import read_gml
 from fewnode.io.formats.market import read_market
@@ -25,6 +21,10 @@ from fewnode.io.formats.pajek import read_pajek
 from fewnode.io.formats.xml import read_xml
 from fewnode.io.graph_copies import earlier_results
 from fewnode.io.source import Source
+from fewnode.tables.assemble import assemble, check_overlap, padded
+from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.node_table import NodeTable, marked, usual_id_column
+from fewnode.tables.sheet import Sheet
 
 Reader = Callable[[Source, str | None], Document]
 

@@ -90,7 +90,7 @@ def find_layout(
         header = header or None
     if header is None and (header := _is_header(rows[top:], is_node)) is None:
         header = expect_header
-        reading, option = ("column names", "--no-header") if header else ("data", "--header")
+        reading, option = ("column names", "`header=False`") if header else ("data", "`header=True`")
         if is_node is not None and header and role != "edges":
             notes.append(f"{owner}: took the row {some(rows[top], 3)} as column names, as it names no node")
         elif is_node is None or not header:

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fewnode.core.assemble import assemble
 from fewnode.core.columns import trimmed
-from fewnode.core.edge_table import EdgeOptions
 from fewnode.core.graph import Graph
 from fewnode.core.limits import require_memory
-from fewnode.core.sheet import Sheet
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.formats.matrices import read_matrix
 from fewnode.io.graph_files import graph_of, read_document
 from fewnode.io.source import AnyPath, Source
 from fewnode.io.tables import open_table
+from fewnode.tables.assemble import assemble
+from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.sheet import Sheet
 
 _SAMPLE = 100_000
 

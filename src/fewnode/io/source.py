@@ -101,7 +101,7 @@ class Source:
     def undecodable(self, where: str, encoding: str | None = None) -> InputError:
         return InputError(
             f"{where}: this is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "
-            "--encoding cp1252 for Excel's CSV in western languages, --encoding utf-16 for its Unicode text. "
+            "`encoding='cp1252'` for Excel's western CSV, `encoding='utf-16'` for its Unicode text. "
             "That option applies to every text file of the run, so it is no remedy if the others are UTF-8."
         )
 

@@ -3,17 +3,17 @@
 import re
 
 from fewnode.core.errors import InputError
-from fewnode.core.sheet import Sheet
 from fewnode.io.dialect import Dialect
 from fewnode.io.formats.delimited import read_delimited
 from fewnode.io.formats.excel import read_excel
 from fewnode.io.formats.records import read_feather, read_json_table, read_parquet
 from fewnode.io.layout import IsNode
 from fewnode.io.source import Source
+from fewnode.tables.sheet import Sheet
 
 _NO_TABLES = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as .xlsx or CSV",
-    b"\x93NUMPY": "a NumPy array. Give features as --features, and edges as a table or a Matrix Market file",
+    b"\x93NUMPY": "a NumPy array. Give features as `features=`, and edges as a table or a Matrix Market file",
     b"SQLite format": "a database. Export its tables as CSV or Parquet",
     b"PK\x03\x04": "an archive. Unpack it, or if it is a spreadsheet, save it as .xlsx or CSV",
     **{

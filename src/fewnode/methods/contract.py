@@ -4,18 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
 from torch import Tensor
 
 from fewnode.core.graph import Graph
-from fewnode.core.labels import LabelMapping, Labels, Task
+from fewnode.core.labels import Labels, Task
 from fewnode.core.prediction import Review
 from fewnode.features.blocks import Features
-
-if TYPE_CHECKING:
-    from fewnode.methods.model import Prepared
 
 Encoding = TypeVar("Encoding")
 Fit = TypeVar("Fit")
@@ -48,7 +45,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(ABC, Generic[Encoding, Fit]):
+class Hooks(ABC, Generic[Encoding, Fit]):
     """A method's settings, all of them JSON values. What it learns lives in what its hooks return.
 
     No hook may change its arguments. `encode` and `adapt` run with PyTorch's global generator set
@@ -61,25 +58,6 @@ class Method(ABC, Generic[Encoding, Fit]):
 
     seed: int = 0
     device: str = "auto"
-
-    def prepare(
-        self,
-        graph: Graph,
-        *,
-        base_labels: LabelMapping | Labels | None = None,
-        validation_labels: LabelMapping | Labels | None = None,
-        ways: int | None = None,
-        shots: int | None = None,
-        text_model: str | None = None,
-    ) -> "Prepared":
-        """Do all the work that needs no label of the task.
-
-        `base_labels` and `validation_labels` are of other classes than the task's; `ways` and `shots`
-        are the shape of the episodes that a method may cut from them.
-        """
-        from fewnode.methods.model import Prepared
-
-        return Prepared.build(self, graph, base_labels, validation_labels, ways, shots, text_model)
 
     @abstractmethod
     def encode(self, inputs: Inputs) -> Encoding:

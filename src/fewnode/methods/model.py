@@ -11,11 +11,10 @@ from torch import Tensor
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
-from fewnode.core.leaks import repeating_columns
 from fewnode.core.prediction import Prediction, Status
 from fewnode.features.encoder import Encoder
-from fewnode.methods.contract import Inputs, Method, seeded
-from fewnode.methods.registry import method_name
+from fewnode.labels.leaks import repeating_columns
+from fewnode.methods.contract import Hooks, Inputs, seeded
 from fewnode.ops.device import pick_device
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ Nodes = Iterable[Hashable] | None
 class Prepared:
     """A method that has seen a graph. Fitting leaves it untouched, so it serves any number of tasks."""
 
-    method: Method
+    method: Hooks
     encoder: Encoder
     inputs: Inputs
     encoding: Any
@@ -38,7 +37,7 @@ class Prepared:
     @classmethod
     def build(
         cls,
-        method: Method,
+        method: Hooks,
         graph: Graph,
         base_labels: LabelMapping | Labels | None,
         validation_labels: LabelMapping | Labels | None,
@@ -50,8 +49,8 @@ class Prepared:
         base = _as_labels(graph, base_labels, "base labels")
         if method.abilities.uses_base_labels and base is None:
             raise InputError(
-                f"{method_name(method)} learns from labels of other classes. "
-                "Give them as base_labels (--base-labels), or use a method that needs none, such as auto."
+                "This method learns from labels of other classes. "
+                "Give them as `base_labels=`, or use a method that needs none, such as auto."
             )
         encoder, features = Encoder.fit_transform(graph, text_model)
         inputs = Inputs(graph, features, device, ways=ways, shots=shots)
@@ -132,7 +131,7 @@ class Prepared:
         embeddings = self.in_blocks(self.method.embed, fit, rows)
         if embeddings is None:
             when = " before it is fitted" if fit is None else ""
-            raise InputError(f"{method_name(self.method)} has no embeddings{when}. Use auto or vnt.")
+            raise InputError(f"This method has no embeddings{when}. Use auto or vnt.")
         return embeddings
 
     def _check_no_leak(self, given: Labels, source: Hashable) -> None:
@@ -141,7 +140,7 @@ class Prepared:
         if leaks := [name for name in used if name in suspects]:
             raise InputError(
                 f"The column {some(leaks)} holds the classes, and was prepared as a feature. "
-                f"Prepare graph.select(ignore={leaks!r}) instead (--ignore on the command line)."
+                f"Prepare the graph again, read with `ignore={leaks[0]!r}`."
             )
 
     def _check_agrees_with_base(self, given: Labels, base: Labels) -> None:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from fewnode.core.errors import InputError, some
 
 if TYPE_CHECKING:
-    from fewnode.methods.contract import Method
+    from fewnode.methods.base import Method
+    from fewnode.methods.contract import Hooks
 
 ENTRY_POINT_GROUP = "fewnode.methods"
 
@@ -94,7 +95,7 @@ def make_method(name: str, **settings: Any) -> "Method":
     return cls(**settings)
 
 
-def method_name(method: "Method") -> str:
+def method_name(method: "Hooks") -> str:
     """The name that `method` is registered under, or else its class's."""
     cls = type(method)
     likely = (name for name in method_names() if BUILT_IN.get(name, cls.__name__).endswith(cls.__name__))

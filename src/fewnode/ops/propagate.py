@@ -5,8 +5,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from fewnode.ops.parallel import Piece, run_jobs
 from fewnode.ops.sparse import SparseMatrix
-from fewnode.ops.spread import Piece, spread
 
 # Two cache lines of each row: reading a neighbour's row is what a sparse product waits for.
 BYTES_A_ROW = 128
@@ -33,7 +33,7 @@ def propagate_in_place(operator: SparseMatrix, signal: Tensor, *, restart: float
     )
     jobs = [(operator, piece, restart, steps) for piece in pieces]
     places = iter(blocks)
-    for result in spread(_propagate_piece, jobs, "Diffusing"):
+    for result in run_jobs(_propagate_piece, jobs, "Diffusing"):
         next(places).copy_(result)
         # Otherwise it would stay alive while the next block is made.
         del result

@@ -10,16 +10,17 @@ import pandas as pd
 import pyarrow as pa
 
 from fewnode.core.columns import as_text
-from fewnode.core.edge_table import EdgeOptions
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping
 from fewnode.core.prediction import Prediction
 from fewnode.io.dialect import Dialect
 from fewnode.io.graph_files import graph_of, read_document
-from fewnode.io.labels import LabelTable, labels_from_column, read_labels, read_predictions
-from fewnode.io.merge import as_table, spelt_like
 from fewnode.io.source import Source
 from fewnode.io.write import prediction_table
+from fewnode.labels.files import read_labels, read_predictions
+from fewnode.labels.merge import as_table, spelt_like
+from fewnode.labels.table import LabelTable, labels_from_column
+from fewnode.tables.edge_table import EdgeOptions
 
 BANDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 
@@ -118,9 +119,9 @@ def _read_truth(
         if class_column is None:
             choice = some(graph.columns.column_names, 20)
             raise InputError(
-                f"{path} is a graph file: name its classes with --class-column. It has {choice}."
+                f"{path} is a graph file: name its classes with `class_column=`. It has {choice}."
             )
-        column = graph.column_name(class_column, "--class-column")
+        column = graph.column_name(class_column, "`class_column=`")
         return labels_from_column(graph, column, keep_spelling=keep_spelling)
     return read_labels(
         path,

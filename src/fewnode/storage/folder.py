@@ -93,7 +93,7 @@ def _swap(staged: Path, folder: Path) -> None:
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} is not a model: there is no {folder / MANIFEST}. Make one with --save.")
+        raise InputError(f"{folder} is not a model: there is no {folder / MANIFEST}. Make one with `save=`.")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except ValueError:

@@ -15,9 +15,11 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.features.encoder import Encoder
-from fewnode.io.labels import LabelTable, hide_labels
-from fewnode.io.merge import add_labels, as_table
-from fewnode.methods.contract import Inputs, Method, State, seeded
+from fewnode.labels.leaks import hide_labels
+from fewnode.labels.merge import add_labels, as_table
+from fewnode.labels.table import LabelTable
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Inputs, State, seeded
 from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
 from fewnode.ops.device import pick_device
@@ -93,7 +95,7 @@ class SavedModel:
         record = self.manifest["task"]
         if record is None:
             if not more.labels:
-                raise InputError(f"The model {self.folder} is prepared but has no labels. Give --labels.")
+                raise InputError(f"The model {self.folder} is prepared but has no labels. Give `labels=`.")
             return self.prepared(graph, [more]).fit(more.labels, candidates=candidates)
         own = self._own_labels(graph, record["labels"])
         table = add_labels(own, more, keep_spelling, f"the model {self.folder}")
@@ -169,7 +171,7 @@ class SavedModel:
         if leaking := [name for name in self._encoder.column_names if name in dropped]:
             raise InputError(
                 f"The model {self.folder} uses the column {leaking[0]!r} as a feature, but it holds the "
-                f"classes. Make the model again with --ignore {leaking[0]}."
+                f"classes. Make the model again with `ignore={leaking[0]!r}`."
             )
         return hidden
 
@@ -181,7 +183,7 @@ class SavedModel:
             raise InputError(
                 f"The graph lacks {len(gone):,} of the {len(saved):,} nodes that the model {self.folder} has "
                 f"labels for: {some(gone)}. Give the whole graph, old nodes and new, "
-                "or use `classify --model` with other labels."
+                "or fit the model to other labels."
             )
         notes = [f"Dropped the labels of nodes that have left the graph: {some(gone)}."] if gone else []
         return LabelTable(present, (), tuple(notes))

@@ -16,7 +16,7 @@ import fewnode
 from fewnode.core.errors import InputError
 from fewnode.core.ids import NodeIds
 from fewnode.core.labels import Labels
-from fewnode.methods.contract import Method
+from fewnode.methods.contract import Hooks
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import method_name
 from fewnode.storage.folder import check_destination, write_folder
@@ -24,7 +24,7 @@ from fewnode.storage.landmarks import pick_landmarks
 from fewnode.storage.packing import Arrays, pack_graph
 
 
-def check_savable(method: Method, folder: str | PathLike) -> None:
+def check_savable(method: Hooks, folder: str | PathLike) -> None:
     """Raise before any slow work if its result could not be saved."""
     if not method.abilities.savable:
         raise InputError(

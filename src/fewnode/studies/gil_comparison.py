@@ -5,8 +5,8 @@ from typing import Any
 
 from fewnode.evaluation import PublicSplit
 from fewnode.evaluation.protocols import Validation
+from fewnode.methods.base import Method
 from fewnode.methods.baselines.supervised import Supervised
-from fewnode.methods.contract import Method
 from fewnode.methods.registry import method_class
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table

@@ -10,7 +10,8 @@ import numpy as np
 from fewnode.datasets import Dataset
 from fewnode.evaluation import PublicSplit
 from fewnode.evaluation.draws import Draw
-from fewnode.methods.contract import Method, seeded
+from fewnode.methods.base import Method
+from fewnode.methods.contract import seeded
 from fewnode.methods.gil import GIL
 from fewnode.methods.gil.inference import Fit
 from fewnode.methods.gil.network import Network

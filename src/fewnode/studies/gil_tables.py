@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fewnode.evaluation import Cell, PublicSplit
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.studies.gil_comparison import SEEDS, method_on, with_validation
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table

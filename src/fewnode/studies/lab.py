@@ -17,7 +17,7 @@ from fewnode.evaluation import Cell, Protocol, Results, benchmark
 from fewnode.evaluation.draws import fingerprint
 from fewnode.evaluation.runner import Datasets, Methods, Protocols, listed, named_methods
 from fewnode.io.write import atomic
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.methods.registry import make_method, method_class
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fewnode.core.errors import InputError
 from fewnode.core.progress import track
-from fewnode.ops.spread import cluster
+from fewnode.ops.parallel import cluster
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import write_page
 from fewnode.studies.registry import STUDIES, matching_studies, study_function

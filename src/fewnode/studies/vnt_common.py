@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from fewnode.datasets import Dataset
 from fewnode.evaluation import Episodes, Protocol, Results
 from fewnode.evaluation.draws import Draw
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.vnt.backbone import shared_pretraining
 from fewnode.studies.lab import Lab

@@ -9,7 +9,7 @@ import numpy as np
 from fewnode.datasets import SUITE
 from fewnode.evaluation import FewLabels
 from fewnode.evaluation.statistics import estimate
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table
 from fewnode.studies.vnt_common import PRESETS, STAND_INS, episodes_on, graphs, novel_episodes, run

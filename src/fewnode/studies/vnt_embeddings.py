@@ -10,7 +10,7 @@ from torch import Tensor
 from fewnode.datasets import Dataset
 from fewnode.evaluation import Episodes
 from fewnode.evaluation.job import prepare_for
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.methods.vnt import VNT
 from fewnode.nn.prototypes import cosines
 from fewnode.studies.lab import Lab

@@ -15,7 +15,6 @@ import pyarrow.csv
 from fewnode.core.columns import TEXT, text_bytes, trimmed
 from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
-from fewnode.core.sheet import Sheet
 from fewnode.io.dialect import Dialect
 from fewnode.io.layout import (
     SAMPLE_ROWS,
@@ -29,6 +28,7 @@ from fewnode.io.layout import (
     usual_width,
 )
 from fewnode.io.source import Source
+from fewnode.tables.sheet import Sheet
 
 _MAX_ROW_BYTES = 2**23
 _SAMPLE_BYTES = 2**17

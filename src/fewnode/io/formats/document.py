@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from fewnode.core.columns import TEXT, distinct_names
-from fewnode.core.sheet import Sheet
+from fewnode.tables.sheet import Sheet
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,11 @@ import pyarrow as pa
 from fewnode.core.columns import TEXT, plain_name
 from fewnode.core.errors import InputError, some
 from fewnode.core.limits import require_memory
-from fewnode.core.sheet import Sheet
 from fewnode.io.dialect import Dialect
 from fewnode.io.formulas import guarded
 from fewnode.io.layout import SAMPLE_ROWS, IsNode, find_layout, is_blank
 from fewnode.io.source import Source
+from fewnode.tables.sheet import Sheet
 
 MAX_ROWS = 1_048_576
 # What XML cannot hold, and text that looks like the escape for it.
@@ -35,7 +35,7 @@ def read_excel(source: Source, dialect: Dialect, is_node: IsNode, role: str) -> 
         name = source.name if len(book.worksheets) == 1 else f"{source.name} (sheet {page.title!r})"
         grid = _cells(page, name)
     chosen = len(book.worksheets) == 1 or dialect.sheet is not None or plain_name(page.title) == role
-    others = () if chosen else (f"{name}: the other sheets were not read (--sheet picks one)",)
+    others = () if chosen else (f"{name}: the other sheets were not read (`sheet=` picks one)",)
     margin = min((next(i for i, cell in enumerate(row) if cell) for row in grid if row), default=0)
     width = max(map(len, grid), default=0)
     require_memory(24 * width * len(grid), f"Reading {name}", "Clear the cells outside the table")
@@ -92,7 +92,7 @@ def _choose_page(pages: list[Any], owner: str, wanted: str | None, role: str) ->
     if wanted is not None and len(pages) > 1:
         if plain_name(wanted) not in by_name:
             raise InputError(
-                f"{owner} has no sheet {wanted!r} (--sheet). It has {some((p.title for p in pages), 20)}."
+                f"{owner} has no sheet {wanted!r} (`sheet=`). It has {some((p.title for p in pages), 20)}."
             )
         return by_name[plain_name(wanted)]
     tables = (page for page in pages if page.sheet_state == "visible" and _holds_table(page))

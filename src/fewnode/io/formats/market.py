@@ -13,9 +13,9 @@ import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.core.limits import check_node_count
-from fewnode.core.sheet import Sheet
 from fewnode.io.formats.document import Document
 from fewnode.io.source import Source
+from fewnode.tables.sheet import Sheet
 
 _HEADER = re.compile(
     r"\s*%+MatrixMarket\s+matrix\s+(?P<layout>coordinate|array)\s+(?P<field>real|double|integer|pattern)"

@@ -16,8 +16,8 @@ def read_matrix(source: Source) -> FeatureMatrix:
         source.check_archive()
     elif not start.startswith(b"\x93NUMPY"):
         raise InputError(
-            f"{source.name} is not a .npy or .npz matrix (--features). Save it with numpy.save or "
-            "scipy.sparse.save_npz, or give a table of features as --nodes."
+            f"{source.name} is not a .npy or .npz matrix (`features=`). Save it with numpy.save or "
+            "scipy.sparse.save_npz, or give a table of features as `nodes=`."
         )
     what = "a matrix of plain numbers (pickled objects are never opened)"
     with source.parsing(what, KeyError, TypeError, NotImplementedError), source.open() as file:

@@ -2,10 +2,10 @@
 
 from fewnode.core.columns import end_columns
 from fewnode.core.errors import InputError
-from fewnode.core.sheet import Sheet
 from fewnode.io.formats.document import Document
 from fewnode.io.formats.records import parse_json, sheet_of_records
 from fewnode.io.source import Source
+from fewnode.tables.sheet import Sheet
 
 
 def read_node_link(source: Source, encoding: str | None) -> Document:

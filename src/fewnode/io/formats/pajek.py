@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from fewnode.core.columns import TEXT
 from fewnode.core.errors import InputError
 from fewnode.core.limits import check_node_count
-from fewnode.core.sheet import Sheet
 from fewnode.io.formats.document import Document, Records
 from fewnode.io.source import Source
+from fewnode.tables.sheet import Sheet
 
 _VERTEX = re.compile(r'\s*\S+(?:\s+(?:"([^"]*)"|(\S+)))?')
 _WEIGHT = re.compile(r"(?i)[-+.\d]|inf|nan")

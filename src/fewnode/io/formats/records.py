@@ -8,11 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from fewnode.core.columns import plain_table
-from fewnode.core.convert import attribute_table
 from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
-from fewnode.core.sheet import Sheet
 from fewnode.io.source import Source
+from fewnode.tables.convert import attribute_table
+from fewnode.tables.sheet import Sheet
 
 _BATCH_ROWS = 2**20
 # Python's objects take about this many times the room of their JSON.

@@ -20,7 +20,8 @@ from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.network import WEIGHTS, load_network
 from fewnode.methods.auto.review import review_batch
 from fewnode.methods.auto.views import PLACE, Views, build_views, memory_needed
-from fewnode.methods.contract import Abilities, Inputs, Method
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities, Inputs
 from fewnode.ops.noise import sample_rows
 
 # For each effort: the sets of views that are averaged, and the candidates that self-training sees.

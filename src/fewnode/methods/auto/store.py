@@ -10,7 +10,7 @@ from torch.nn.functional import normalize, pad
 
 from fewnode.methods.auto.maps import Map, anchor_smoother, principal_map
 from fewnode.ops.noise import sample_rows
-from fewnode.ops.spread import Piece, spread
+from fewnode.ops.parallel import Piece, run_jobs
 
 Rows = slice | np.ndarray
 Source = Callable[[Rows], Tensor]
@@ -41,7 +41,7 @@ class Store:
         first = self.names.index(name)
         blocks = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(self.values), ROWS_AT_ONCE)]
         jobs = [(apply, Piece(partial(_own_copy, source, rows))) for rows in blocks]
-        for rows, part in zip(blocks, spread(_apply, jobs, f"Building the view: {name}"), strict=True):
+        for rows, part in zip(blocks, run_jobs(_apply, jobs, f"Building the view: {name}"), strict=True):
             part = pad(part, (0, span * self.width - part.shape[1]))
             self.values[rows, first : first + span] = part.view(len(part), span, self.width)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fewnode.core.labels import Labels, Task
-from fewnode.methods.contract import Method
+from fewnode.methods.base import Method
 from fewnode.nn.probe import Labelled, Probe, fit_probes
 
 

@@ -12,8 +12,9 @@ from torch.nn.functional import cross_entropy
 from fewnode.core.errors import InputError
 from fewnode.core.labels import Labels, Task
 from fewnode.core.progress import track
+from fewnode.methods.base import Method
 from fewnode.methods.baselines.checkpoint import Checkpoint
-from fewnode.methods.contract import Encoding, Method
+from fewnode.methods.contract import Encoding
 from fewnode.ops.device import pick_device
 
 Logits = Callable[[nn.Module], Tensor]

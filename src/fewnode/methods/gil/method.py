@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 from torch import Tensor
 
 from fewnode.core.labels import Task
-from fewnode.methods.contract import Abilities, Inputs, Method, State, prefixed, section
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities, Inputs, State, prefixed, section
 from fewnode.methods.gil.batches import Known
 from fewnode.methods.gil.encoding import Encoding
 from fewnode.methods.gil.inference import Fit

@@ -12,7 +12,8 @@ from torch.nn.functional import normalize
 
 from fewnode.core.labels import Task
 from fewnode.core.progress import track
-from fewnode.methods.contract import Abilities, Inputs, Method, State, prefixed, section
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities, Inputs, State, prefixed, section
 from fewnode.methods.vnt.backbone import Backbone
 from fewnode.methods.vnt.classifiers import Classifier, fit_classifiers, recentred, vote
 from fewnode.methods.vnt.evolution import Evolution

@@ -9,8 +9,9 @@ from torch_geometric.nn.models import CorrectAndSmooth as Propagation
 
 from fewnode.core.labels import Task
 from fewnode.features.reduce import Reducer
+from fewnode.methods.base import Method
 from fewnode.methods.baselines.probed import labelled_points
-from fewnode.methods.contract import Inputs, Method
+from fewnode.methods.contract import Inputs
 from fewnode.nn.inputs import edge_index
 from fewnode.nn.probe import fit_probes
 from fewnode.ops.sparse import normalize_symmetric

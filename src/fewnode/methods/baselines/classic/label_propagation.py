@@ -9,7 +9,8 @@ from torch.nn.functional import normalize, one_hot
 
 from fewnode.core.labels import Task
 from fewnode.core.progress import track
-from fewnode.methods.contract import Abilities, Inputs, Method
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities, Inputs
 from fewnode.ops.sparse import SparseMatrix, normalize_rows
 
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from fewnode.core.labels import Task
-from fewnode.methods.contract import Abilities, Inputs, Method
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities, Inputs
 from fewnode.ops.sparse import normalize_rows
 from fewnode.ops.subgraphs import one_each
 

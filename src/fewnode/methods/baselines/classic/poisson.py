@@ -10,7 +10,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from torch import Tensor
 
 from fewnode.core.labels import Task
-from fewnode.methods.contract import Abilities, Inputs, Method
+from fewnode.methods.base import Method
+from fewnode.methods.contract import Abilities, Inputs
 from fewnode.ops.sparse import inverse, normalize_symmetric
 
 

@@ -17,8 +17,9 @@ from torch.nn.functional import cross_entropy, one_hot
 from fewnode.core.errors import InputError
 from fewnode.core.labels import Labels, Task
 from fewnode.core.progress import track
+from fewnode.methods.base import Method
 from fewnode.methods.baselines.checkpoint import Checkpoint
-from fewnode.methods.contract import Abilities, Inputs, Method
+from fewnode.methods.contract import Abilities, Inputs
 from fewnode.nn.inputs import unit_rows
 
 DEFAULT_WAYS, DEFAULT_SHOTS = 5, 3

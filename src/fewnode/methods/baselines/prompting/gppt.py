@@ -11,9 +11,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 from fewnode.core.graph import Matrix
 from fewnode.core.labels import Task
 from fewnode.core.progress import track
+from fewnode.methods.base import Method
 from fewnode.methods.baselines.contrastive.views import drop_edges
 from fewnode.methods.baselines.meta.inner_loop import balanced_loss
-from fewnode.methods.contract import Inputs, Method
+from fewnode.methods.contract import Inputs
 from fewnode.nn.dropout import dropout
 from fewnode.nn.field import Field
 from fewnode.nn.inputs import edge_index, glorot, on_device, unit_rows, zeros

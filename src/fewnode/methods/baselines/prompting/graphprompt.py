@@ -9,8 +9,9 @@ from torch_geometric.nn import GINConv
 
 from fewnode.core.labels import Task
 from fewnode.core.progress import track
+from fewnode.methods.base import Method
 from fewnode.methods.baselines.probed import labelled_points
-from fewnode.methods.contract import Inputs, Method
+from fewnode.methods.contract import Inputs
 from fewnode.nn.inputs import edge_index, glorot, on_device, unit_rows
 from fewnode.nn.probe import in_batches
 from fewnode.nn.prototypes import class_means, cosines

@@ -1,55 +1,29 @@
-"""Labels from files, from a node column and from Python, and keeping them out of the features."""
+"""Files of labels, of nodes and of predictions."""
 
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import CLASS_NAMES, TEXT, as_text, is_list, plain_name, trimmed, usual_column, whole
+from fewnode.core.columns import CLASS_NAMES, TEXT, as_text, plain_name, trimmed, usual_column
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
-from fewnode.core.labels import LabelMapping
-from fewnode.core.leaks import recoded_columns, repeating_columns
-from fewnode.core.node_table import best_match, id_cells, usual_id_column
-from fewnode.core.numbers import read_numbers
-from fewnode.core.sheet import Sheet
-from fewnode.io.classes import settle_classes, several_classes
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.formulas import unguarded
 from fewnode.io.source import AnyPath, Source
 from fewnode.io.tables import open_table
+from fewnode.labels.spelling import settle_classes
+from fewnode.labels.table import LabelTable, class_cells
+from fewnode.tables.node_table import best_match, id_cells, usual_id_column
+from fewnode.tables.numbers import read_numbers
+from fewnode.tables.sheet import Sheet
 
 _NO_CLASSES = ("column1", "unnamed0", "index", "note", "notes", "comment", "comments", "remark", "remarks")
-# Beside a class column `topic`, these hold the same classes in another form.
-_RECODED = ("", "id", "code", "name", "number", "index")
 _STATUSES = pa.array(["given", "predicted", "no_evidence", "uncertain"], TEXT)
-
-
-@dataclass(frozen=True, eq=False)
-class LabelTable(Mapping[Hashable, Hashable]):
-    """`{node: class}`, the names of the columns that the classes came from, and notes for the summary."""
-
-    labels: dict[Hashable, Hashable]
-    class_columns: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str | None:
-        """That of the class column, as a pandas Series has it."""
-        return next(iter(self.class_columns), None)
-
-    def __getitem__(self, node: Hashable) -> Hashable:
-        return self.labels[node]
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self.labels)
-
-    def __len__(self) -> int:
-        return len(self.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,65 +79,6 @@ def read_labels(
     )
 
 
-def labels_from_column(graph: Graph, name: str, *, keep_spelling: bool = False) -> LabelTable:
-    """A blank cell is no label."""
-    column = graph.column_name(name, "--label-column")
-
-    def where(row: int) -> str:
-        return f"Column {column!r}, node {graph.ids.text[row].as_py()!r}"
-
-    cells = _class_cells(graph.columns[column], where)
-    rows = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
-    classes, notes = settle_classes(
-        cells.take(rows).to_pylist(), lambda index: where(rows[index]), keep_spelling
-    )
-    labels = dict(zip(graph.ids.values(rows).tolist(), classes, strict=True))
-    return LabelTable(labels, (column,), (f"{len(labels):,} labels from the column {column!r}", *notes))
-
-
-def labels_from_mapping(labels: LabelMapping, *, keep_spelling: bool = False) -> LabelTable:
-    """From a dict or a pandas Series, whose name counts as that of the class column."""
-    from pandas import isna
-
-    if not hasattr(labels, "items") or hasattr(labels, "columns"):
-        raise InputError(
-            "The labels must be a dict or a Series from nodes to classes, as in {'node 1': 'class A'}."
-        )
-    pairs = [(node, name) for node, name in labels.items() if isna(name) is not True and str(name).strip()]
-    for node, name in pairs:
-        if not isinstance(name, Hashable):
-            raise several_classes(f"Node {node!r}", name)
-    classes, notes = settle_classes(
-        [name for _, name in pairs], lambda i: f"Node {pairs[i][0]!r}", keep_spelling
-    )
-    merged: dict[Hashable, Hashable] = {}
-    for (node, _), name in zip(pairs, classes, strict=True):
-        if merged.setdefault(node, name) != name:
-            raise InputError(f"Node {node!r} has two labels, {merged[node]!r} and {name!r}. Keep one.")
-    column = getattr(labels, "name", None)
-    return LabelTable(merged, (column,) if isinstance(column, str) else (), tuple(notes))
-
-
-def hide_labels(graph: Graph, *tables: LabelTable) -> Graph:
-    """The graph without the columns that hold the classes, and with the tables' notes."""
-    named = _named_after(graph, [name for table in tables for name in table.class_columns])
-    reasons = dict.fromkeys(named, "it holds the classes")
-    labels = {node: name for table in tables for node, name in table.labels.items()}
-    repeating = repeating_columns(graph.without_columns(reasons), labels)
-    reasons |= dict.fromkeys(repeating, "it repeats the given labels")
-    for name in _named_after(graph, repeating) + recoded_columns(graph, list(reasons)):
-        if name not in graph.column_types:
-            reasons.setdefault(name, "it holds the classes in another form")
-    notes = [note for table in tables for note in table.notes]
-    notes += [f"{name}: left out, {reason}" for name, reason in reasons.items()]
-    return replace(graph.without_columns(reasons), notes=(*graph.notes, *notes))
-
-
-def _named_after(graph: Graph, class_columns: list[str]) -> list[str]:
-    names = {plain_name(name) + ending for name in class_columns for ending in _RECODED}
-    return [name for name in graph.columns.column_names if plain_name(name) in names]
-
-
 def read_nodes(path: AnyPath, graph: Graph, *, dialect: Dialect = AS_SHOWN) -> list[str]:
     """The distinct nodes that a file lists."""
     sheet = _open(path, graph, dialect, "candidates")
@@ -182,7 +97,7 @@ def read_predictions(path: AnyPath, *, dialect: Dialect = AS_SHOWN) -> pa.Table:
     return pa.table(
         {
             "node": _nodes_at(sheet, id_name, np.arange(count), None),
-            "label": _as_typed(sheet, _class_cells(table[class_name], sheet.where)),
+            "label": _as_typed(sheet, class_cells(table[class_name], sheet.where)),
             "confidence": pa.array(chances, from_pandas=True),
             "status": trimmed(table[status]) if status else pa.nulls(count, TEXT),
         }
@@ -209,7 +124,7 @@ def _read_file(
     sheet: Sheet, graph: Graph | None, known: pa.Array | None, class_column: str | None, given_only: bool
 ) -> _LabelFile:
     id_name, class_name = _choose_columns(sheet, known, class_column)
-    cells = _as_typed(sheet, _class_cells(sheet.head[class_name], sheet.where))
+    cells = _as_typed(sheet, class_cells(sheet.head[class_name], sheet.where))
     kept, skipped = cells.is_valid(), f"{cells.null_count:,} blank" if cells.null_count else ""
     if given_only and (status := _statuses(sheet)) is not None:
         # A label on a row that was left without one was put there by the user.
@@ -242,7 +157,7 @@ def _choose_columns(sheet: Sheet, known: pa.Array | None, class_column: str | No
             f"{sheet.name} has one column, but needs two: the node and its class. Add the other."
         )
     if class_column is not None:
-        class_name = sheet.column(class_column, "--class-column")
+        class_name = sheet.column(class_column, "`class_column=`")
         return _id_column(sheet, [name for name in names if name != class_name], known), class_name
     usual = usual_column(names, CLASS_NAMES)
     id_name = _id_column(sheet, [name for name in names if name != usual], known)
@@ -255,7 +170,7 @@ def _choose_columns(sheet: Sheet, known: pa.Array | None, class_column: str | No
     if usual is None and len(others) != 1:
         raise InputError(
             f"{sheet.name} has several columns that could hold the classes: {some(others, 20)}. "
-            "A node has one class: name its column with --class-column."
+            "A node has one class: name its column with `class_column=`."
         )
     return id_name, usual or others[0]
 
@@ -266,19 +181,6 @@ def _id_column(sheet: Sheet, names: list[str], known: pa.Array | None) -> str:
     if known is None or len(names) == 1 or not sheet.has_header:
         return names[0]
     return best_match(sheet.head.select(names)[:1000], known) or names[0]
-
-
-def _class_cells(column: pa.ChunkedArray, where: Callable[[int], str]) -> pa.Array:
-    """Untrimmed text, null where blank."""
-    cells = whole(column)
-    if is_list(cells):
-        lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
-        if lengths.max(initial=0) > 1:
-            raise several_classes(
-                where(int(np.argmax(lengths > 1))), cells[int(np.argmax(lengths > 1))].as_py()
-            )
-        cells = cells.flatten().take(pa.array(np.cumsum(lengths) - 1, mask=lengths == 0))
-    return pc.if_else(trimmed(cells).is_valid(), as_text(cells), None)
 
 
 def _as_typed(sheet: Sheet, cells: pa.Array) -> pa.Array:
@@ -296,7 +198,7 @@ def _nodes_at(sheet: Sheet, name: str, places: np.ndarray, graph: Graph | None) 
         holder = best_match(graph.columns, ids.take(unknown)) if len(unknown) == len(rows) else None
         more = f", nor are {len(unknown) - 1:,} more of its nodes" if len(unknown) > 1 else ""
         remedy = (
-            f"Use those, or make {holder!r} the ids with --id-column"
+            f"Use those, or make {holder!r} the ids with `id_column=`"
             if holder
             else "Correct or remove the row"
         )

@@ -4,14 +4,9 @@ import pytest
 
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
-from fewnode.io.labels import (
-    hide_labels,
-    labels_from_column,
-    labels_from_mapping,
-    read_labels,
-    read_nodes,
-    read_predictions,
-)
+from fewnode.labels.files import read_labels, read_nodes, read_predictions
+from fewnode.labels.leaks import hide_labels
+from fewnode.labels.table import labels_from_column, labels_from_mapping
 
 IDS = ["007", "7", "New York", "d"]
 EXPECTED = {"007": "NA", "7": "-1", "New York": "0"}
@@ -59,7 +54,7 @@ def test_several_files_and_their_conflicts(put):
         ("node,label\n7,x\nd,y\n007,x;y\n", "row 4: 'x;y' gives one node several classes"),
         ("node,label\n7,\"['x', 'y']\"\n", "several classes"),
         ('{"node": "7", "label": ["x"]}\n{"node": "d", "label": ["x", "y"]}\n', "row 2.*several classes"),
-        ("node,a,b\n7,1,0\nd,0,1\n", "--class-column"),
+        ("node,a,b\n7,1,0\nd,0,1\n", "`class_column=`"),
         ("node\n7\n", "has one column"),
     ],
 )

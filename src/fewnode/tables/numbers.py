@@ -60,7 +60,7 @@ def _read_typed(cells: pa.Array, assumed: str) -> Numbers:
     guess = ""
     if fits["."].sum() == fits[","].sum() and (unclear := matches(bare, _UNCLEAR)).any():
         first, other = int(unclear.argmax()), "," if decimal == "." else "."
-        guess = f"read {typed[first].as_py()!r} as {values[first]:g} (--decimal '{other}' if that is wrong)"
+        guess = f"read {typed[first].as_py()!r} as {values[first]:g} (`decimal='{other}'` if that is wrong)"
     return Numbers(values[codes], (~read & ~matches(typed, GAP))[codes], decimal, guess)
 
 

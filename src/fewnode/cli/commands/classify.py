@@ -30,8 +30,8 @@ def classify(
     results.check([*source.paths, *given.paths, scope.candidates, base_labels, validation], keep.save)
 
     from fewnode.api import task_shape
-    from fewnode.io.labels import hide_labels
-    from fewnode.ops.spread import cluster
+    from fewnode.labels.leaks import hide_labels
+    from fewnode.ops.parallel import cluster
 
     saved = None if model is None else choice.open(model)
     method = choice.make() if saved is None else saved.method

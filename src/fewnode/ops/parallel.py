@@ -29,7 +29,7 @@ class Piece(Generic[T]):
         return Piece, (lambda: value,)
 
 
-def spread(
+def run_jobs(
     function: Callable[..., T],
     jobs: Sequence[Job],
     description: str,
@@ -68,7 +68,7 @@ def _call(function: Callable[..., T], *arguments: Any) -> T:
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Send `spread`'s jobs to the Ray cluster at `address`. `local` starts one; None does nothing.
+    """Send the jobs of `run_jobs` to the Ray cluster at `address`. `local` starts one; None does nothing.
 
     If this process has already called `ray.init`, that cluster serves, and is left running.
     """
@@ -78,7 +78,7 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         import ray
     except ModuleNotFoundError:
-        raise InputError("--ray-address needs Ray: install fewnode's `ray` extra.") from None
+        raise InputError("`ray_address=` needs Ray: install fewnode's `ray` extra.") from None
     with ExitStack() as stack:
         if not ray.is_initialized():
             if address == "local":

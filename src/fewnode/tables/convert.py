@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from fewnode.core.adjacency import Edges, check_weights
-from fewnode.core.assemble import assemble, connect
 from fewnode.core.columns import TEXT, column_of, distinct_names, plain_table
-from fewnode.core.edge_table import EdgeOptions
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.core.limits import require_memory
 from fewnode.core.matrices import FeatureMatrix, Matrix, numeric_matrix
-from fewnode.core.node_table import usual_id_column
-from fewnode.core.sheet import Sheet
+from fewnode.tables.adjacency import Edges, check_weights
+from fewnode.tables.assemble import assemble, connect
+from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.node_table import usual_id_column
+from fewnode.tables.sheet import Sheet
 
 _MATRIX_ATTRIBUTE = "features"
 _INDEX = "(index)"

@@ -18,12 +18,12 @@ from fewnode.core.errors import InputError
 from fewnode.datasets.generated import generate_graph
 from fewnode.evaluation import Episodes, FewLabels, benchmark
 from fewnode.methods.baselines.classic.label_propagation import LabelPropagation
-from fewnode.ops.spread import cluster, spread
+from fewnode.ops.parallel import cluster, run_jobs
 
 
 def test_local_jobs_run_in_order_and_only_when_asked_for():
     started = []
-    results = spread(lambda a, b: started.append(a) or a * b, [(1, 10), (2, 10), (3, 10)], "Multiplying")
+    results = run_jobs(lambda a, b: started.append(a) or a * b, [(1, 10), (2, 10), (3, 10)], "Multiplying")
 
     assert next(results) == 10
     assert started == [1]
@@ -57,7 +57,7 @@ def check_shared_arguments_arrive_from_the_object_store():
         return matrix[:, column].sum(), matrix.flags.writeable, os.getpid()
 
     matrix = np.arange(300_000.0).reshape(-1, 3)
-    sums, writeable, pids = zip(*spread(total, [(matrix, c) for c in range(3)], "Summing"), strict=True)
+    sums, writeable, pids = zip(*run_jobs(total, [(matrix, c) for c in range(3)], "Summing"), strict=True)
     assert list(sums) == matrix.sum(axis=0).tolist()
     assert not any(writeable)
     assert os.getpid() not in pids
@@ -76,7 +76,7 @@ def check_a_job_that_always_kills_its_worker_spares_the_rest():
     def work(fatal):
         return os.kill(os.getpid(), signal.SIGKILL) if fatal else "done"
 
-    results = spread(work, [(True,), (False,)], "Working", lost=lambda job, error: "lost")
+    results = run_jobs(work, [(True,), (False,)], "Working", lost=lambda job, error: "lost")
     assert list(results) == ["lost", "done"]
 
 

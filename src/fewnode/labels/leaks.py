@@ -1,13 +1,15 @@
 """Columns that would hand a method the answer."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import is_list, trimmed
+from fewnode.core.columns import is_list, plain_name, trimmed
 from fewnode.core.graph import Graph
+from fewnode.labels.table import LabelTable
 
 # A column may disagree with a few labels, which may have been corrected, and still be their source.
 _LEAST_AGREEMENT = 0.8
@@ -15,6 +17,28 @@ _BY_CHANCE = 0.01
 # Two columns group the nodes alike by design, not by chance, once they do so on this many rows a value.
 _ROWS_A_VALUE = 5
 _SAMPLE = 5_000
+# Beside a class column `topic`, these hold the same classes in another form.
+_RECODED = ("", "id", "code", "name", "number", "index")
+
+
+def hide_labels(graph: Graph, *tables: LabelTable) -> Graph:
+    """The graph without the columns that hold the classes, and with the tables' notes."""
+    named = _named_after(graph, [name for table in tables for name in table.class_columns])
+    reasons = dict.fromkeys(named, "it holds the classes")
+    labels = {node: name for table in tables for node, name in table.labels.items()}
+    repeating = repeating_columns(graph.without_columns(reasons), labels)
+    reasons |= dict.fromkeys(repeating, "it repeats the given labels")
+    for name in _named_after(graph, repeating) + recoded_columns(graph, list(reasons)):
+        if name not in graph.column_types:
+            reasons.setdefault(name, "it holds the classes in another form")
+    notes = [note for table in tables for note in table.notes]
+    notes += [f"{name}: left out, {reason}" for name, reason in reasons.items()]
+    return replace(graph.without_columns(reasons), notes=(*graph.notes, *notes))
+
+
+def _named_after(graph: Graph, class_columns: list[str]) -> list[str]:
+    names = {plain_name(name) + ending for name in class_columns for ending in _RECODED}
+    return [name for name in graph.columns.column_names if plain_name(name) in names]
 
 
 def repeating_columns(graph: Graph, labels: Mapping[Hashable, Hashable]) -> list[str]:

@@ -30,8 +30,8 @@ def prepare(
     if keep.save is None:
         raise InputError("Say where to keep the model, as --save DIR.")
 
-    from fewnode.io.labels import hide_labels
-    from fewnode.ops.spread import cluster
+    from fewnode.labels.leaks import hide_labels
+    from fewnode.ops.parallel import cluster
 
     method = choice.make()
     keep.check(method)

@@ -35,7 +35,7 @@ def settle_classes(
     if len(classes) > MAX_CLASSES:
         raise InputError(
             f"{where(0)}: there are {len(classes):,} classes, such as {some(classes, 3)}, and the limit "
-            f"is {MAX_CLASSES:,}. Check that this column holds the classes (--class-column, --label-column)."
+            f"is {MAX_CLASSES:,}. Check that this column holds the classes (`class_column=`)."
         )
     for name in classes:
         if isinstance(name, str) and _is_several(name, classes):
@@ -67,7 +67,7 @@ def _commonest_spellings(counts: Counter[Hashable]) -> tuple[dict[Hashable, Hash
         if len(typed) > 1:
             others = some(sorted(set(typed) - {chosen}))
             notes.append(
-                f"Merged the spellings {others} into the class {chosen!r} (--keep-spelling keeps them apart)"
+                f"Merged the spellings {others} into the class {chosen!r} (`keep_spelling=` keeps them apart)"
             )
     return spelling, notes
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fewnode.cli.classify import classify
+from fewnode.cli.commands.classify import classify
 from fewnode.cli.console import note
 from fewnode.cli.method_options import MethodOptions, SaveOptions
 from fewnode.cli.options import CandidateOptions, GraphOptions, LabelOptions, Seed

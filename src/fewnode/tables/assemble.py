@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.adjacency import Edges, build_adjacency
 from fewnode.core.columns import TEXT, matches, trimmed
-from fewnode.core.edge_table import EdgeColumns, EdgeOptions, EdgeReader
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.core.matrices import FeatureMatrix, Matrix
-from fewnode.core.node_table import NodeTable, best_match
-from fewnode.core.numbering import whole_numbers
-from fewnode.core.sheet import Sheet
+from fewnode.tables.adjacency import Edges, build_adjacency
+from fewnode.tables.edge_table import EdgeColumns, EdgeOptions, EdgeReader
+from fewnode.tables.node_table import NodeTable, best_match
+from fewnode.tables.numbering import whole_numbers
+from fewnode.tables.sheet import Sheet
 
 # With a smaller share of the nodes in both tables, the wrong column was read.
 _LEAST_OVERLAP = 0.1
@@ -54,7 +54,7 @@ def assemble(
         matrix = features.matrix
     if not len(ids):
         raise InputError(
-            f"{edges.name} has no edges, and no node is listed. Add edges, or nodes with --nodes."
+            f"{edges.name} has no edges, and no node is listed. Add edges, or nodes with `nodes=`."
         )
     id_types = [edges.head[name].type for name in end_names if len(edges.head)]
     id_types += [] if table is None else [table.sheet.head[table.id_name].type]
@@ -87,7 +87,7 @@ def check_overlap(table: NodeTable, edges_name: str, shared: int, n_linked: int,
         return
     better = best_match(table.columns, ends)
     remedy = (
-        f"The column {better!r} matches better: use --id-column {better!r}"
+        f"The column {better!r} matches better: use `id_column={better!r}`"
         if better
         else "Write the ids alike"
     )
@@ -95,7 +95,7 @@ def check_overlap(table: NodeTable, edges_name: str, shared: int, n_linked: int,
         f"Only {shared:,} of the {n_linked:,} nodes in {edges_name} are in {table.sheet.name}, so the wrong "
         f"column was probably read. The edges have ids like {some(ends[:3].to_pylist())}, and the column "
         f"{table.id_name!r} has {some(table.ids[:3].to_pylist())}. {remedy}, or name the right columns with "
-        "--source-column, --target-column and --id-column."
+        "`source=`, `target=` and `id_column=`."
     )
 
 
@@ -163,7 +163,7 @@ def _rows_by_number(ids: pa.Array, edges: Edges, features: FeatureMatrix) -> tup
     if numbers is None or numbers.max(initial=0) - first >= n_rows:
         raise InputError(
             f"{features.name} has {n_rows:,} rows, but the {len(ids):,} nodes of the edges are not numbered "
-            f"0 to {n_rows - 1}, so their rows are unknown. Give a node table (--nodes) in the rows' order."
+            f"0 to {n_rows - 1}, so their rows are unknown. Give a node table (`nodes=`) in the rows' order."
         )
     if len(numbers) < n_rows:
         rows = numbers - first

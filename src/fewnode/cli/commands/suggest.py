@@ -52,7 +52,7 @@ def suggest(
 
 def _refuse_to_lose_labels(out: Path, source: GraphOptions) -> None:
     """Running the same command twice must not wipe out the labels typed in between."""
-    from fewnode.io.labels import read_labels
+    from fewnode.labels.files import read_labels
 
     if not out.is_file() or not out.stat().st_size:
         return

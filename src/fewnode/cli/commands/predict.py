@@ -28,7 +28,7 @@ def predict(
     """
     results.check([*source.paths, *given.paths, scope.candidates], keep.save)
 
-    from fewnode.ops.spread import cluster
+    from fewnode.ops.parallel import cluster
     from fewnode.storage import SavedModel
 
     saved = SavedModel.open(model, device)

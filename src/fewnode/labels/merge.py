@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterable
 
 from fewnode.core.errors import InputError
 from fewnode.core.labels import LabelMapping
-from fewnode.io.classes import settle_classes
-from fewnode.io.labels import LabelTable, labels_from_mapping
+from fewnode.labels.spelling import settle_classes
+from fewnode.labels.table import LabelTable, labels_from_mapping
 
 
 def as_table(labels: LabelMapping | None, keep_spelling: bool = False) -> LabelTable:

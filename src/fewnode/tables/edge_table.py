@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.adjacency import Edges, check_weights
 from fewnode.core.columns import WEIGHT_NAMES, end_columns, matches, plain_name, trimmed, usual_column
 from fewnode.core.errors import InputError, some
-from fewnode.core.node_table import id_cells
-from fewnode.core.numbering import number_ends
-from fewnode.core.numbers import read_numbers
-from fewnode.core.sheet import Sheet
+from fewnode.tables.adjacency import Edges, check_weights
+from fewnode.tables.node_table import id_cells
+from fewnode.tables.numbering import number_ends
+from fewnode.tables.numbers import read_numbers
+from fewnode.tables.sheet import Sheet
 
 _TYPE_NAMES = ("edgetype", "relationshiptype", "relationship", "relation", "labele", "type", "kind", "label")
 _DIRECTIONS = pa.array(["directed", "undirected", "mutual"], pa.large_string())
 # Graph databases hold directed edges only, and their exports are known by these headers.
 _DIRECTED_SOURCES = ("~from", ":start_id", "sourcenodeid")
 _SAMPLE, _LEAST_SHARED = 5_000, 0.3
-_NO_WEIGHTS = "Correct it, or read the edges without weights (--weight-column none)"
+_NO_WEIGHTS = "Correct it, or read the edges without weights (`weight='none'`)"
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ class EdgeColumns:
         others = [name for name in others if name != direction]
         kind = usual_column(others, _TYPE_NAMES)
         if options.edge_type_column is not None:
-            kind = sheet.column(options.edge_type_column, "--edge-type-column")
+            kind = sheet.column(options.edge_type_column, "`edge_type_column=`")
         if options.edge_types and kind is None:
             raise InputError(
                 f"{sheet.name} has no column of edge types with a usual name. "
-                f"Name it with --edge-type-column; the columns are {some(sheet.names, 20)}."
+                f"Name it with `edge_type_column=`; the columns are {some(sheet.names, 20)}."
             )
         return cls(source, target, _choose_weight(sheet, others, options.weight), kind, direction)
 
@@ -81,7 +81,7 @@ class EdgeReader:
             kind for kind in self._wanted if kind.casefold() not in map(str.casefold, self._kinds)
         ]:
             raise InputError(
-                f"{self.sheet.name} has no edges of type {some(missing)} (--edge-type). "
+                f"{self.sheet.name} has no edges of type {some(missing)} (`edge_types=`). "
                 f"Its column {self.columns.kind!r} holds {some(sorted(self._kinds), 20)}."
             )
         weights = np.concatenate(self._weights) if self._weights else None
@@ -98,7 +98,7 @@ class EdgeReader:
         if self._wanted:
             note += f", only of type {some(self._wanted)}"
         elif 1 < len(self._kinds) <= 20:
-            note += f", of all the types {some(sorted(self._kinds))} (--edge-type keeps some)"
+            note += f", of all the types {some(sorted(self._kinds))} (`edge_types=` keeps some)"
         if unused := [name for name in self.sheet.names if name not in vars(columns).values()]:
             note += f"; not used: {some(unused)}"
         return [*self.sheet.notes, note]
@@ -162,10 +162,10 @@ def _choose_ends(sheet: Sheet, options: EdgeOptions) -> tuple[str, str]:
             f"{sheet.name} has one column, but an edge table needs two, the source and the target. "
             "Separate them with commas, semicolons, tabs or spaces."
         )
-    source = options.source and sheet.column(options.source, "--source-column")
-    target = options.target and sheet.column(options.target, "--target-column")
+    source = options.source and sheet.column(options.source, "`source=`")
+    target = options.target and sheet.column(options.target, "`target=`")
     if source and source == target:
-        raise InputError(f"--source-column and --target-column both name {source!r}. Name two columns.")
+        raise InputError(f"`source=` and `target=` both name {source!r}. Name two columns.")
     free = [name for name in end_columns(sheet.names) or _likely_ends(sheet) if name not in (source, target)]
     return source or free[0], target or free[-1]
 
@@ -215,7 +215,7 @@ def _refuse_matrix(sheet: Sheet) -> None:
 
 def _choose_weight(sheet: Sheet, others: list[str], wanted: str | None) -> str | None:
     if wanted is not None:
-        return None if wanted.casefold() == "none" else sheet.column(wanted, "--weight-column")
+        return None if wanted.casefold() == "none" else sheet.column(wanted, "`weight=`")
     name = usual_column(others, WEIGHT_NAMES) if sheet.has_header else next(iter(others), None)
     if name is None or "weight" in plain_name(name):
         return name

@@ -14,12 +14,12 @@ def nodes_where(graph: Graph, cells: Sequence[tuple[str, str]], among: list[str]
     """The nodes that have, in every column named in `cells`, one of the values given for it."""
     matches: dict[str, np.ndarray] = {}
     for name, value in cells:
-        column = graph.column_name(name, "--where")
+        column = graph.column_name(name, "`where=`")
         text = trimmed(graph.columns[column])
         equal = pc.equal(text, value.strip()).fill_null(False).to_numpy(zero_copy_only=False)
         if not equal.any():
             usual = some(text.drop_null().unique()[:6].to_pylist())
-            raise InputError(f"No node has {value!r} in {column!r} (--where). Its values are {usual}.")
+            raise InputError(f"No node has {value!r} in {column!r} (`where=`). Its values are {usual}.")
         matches[column] = equal | matches.get(column, False)
     rows = np.flatnonzero(np.all(list(matches.values()), axis=0))
     return graph.ids.text.take(

@@ -20,8 +20,8 @@ from fewnode.core.columns import (
     whole,
 )
 from fewnode.core.errors import InputError
-from fewnode.core.numbering import whole_numbers
-from fewnode.core.sheet import Sheet
+from fewnode.tables.numbering import whole_numbers
+from fewnode.tables.sheet import Sheet
 
 _COLUMNS_TRIED = 20
 
@@ -40,7 +40,7 @@ class NodeTable:
         """`ends` are some ids that the edges use; they show which column holds the ids if no name does."""
         table = sheet.read()
         if id_column is not None:
-            name = sheet.column(id_column, "--id-column")
+            name = sheet.column(id_column, "`id_column=`")
         else:
             name = usual_id_column(sheet.names) or best_match(table, ends) or sheet.names[0]
         ids = as_text(id_cells(sheet, table, name, np.arange(len(table))))
@@ -115,5 +115,5 @@ def _check_distinct(sheet: Sheet, name: str, ids: pa.Array) -> None:
     raise InputError(
         f"{sheet.where(again)}: the node id {ids[again].as_py()!r} is repeated from "
         f"{sheet.place(int(codes[again]))}. Give each node one row; if {name!r} does not hold the ids, "
-        "name the column that does with --id-column."
+        "name the column that does with `id_column=`."
     )
