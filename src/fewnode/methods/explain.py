@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +13,13 @@ from torch.nn.functional import normalize
 
 from fewnode.core.errors import InputError
 from fewnode.core.ids import NodeIds
-from fewnode.core.prediction import Status
+from fewnode.core.labels import Task
+from fewnode.core.prediction import Prediction, Status
 from fewnode.core.progress import track
 from fewnode.ops.reachability import HORIZON, NO_PATH, TOO_FAR, nearest_source, steps_between
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from fewnode.methods.model import Fitted
 
 Basis = Literal["influence", "similarity", "steps"]
 # Positions among the rows asked about, then (positions, k) labelled rows and their weights.
@@ -29,6 +28,18 @@ Ranked = tuple[np.ndarray, np.ndarray, np.ndarray]
 CELLS_AT_ONCE = 2**25
 # Ranking by steps may visit this many nodes and edges before it settles for fewer searches.
 SEARCH_BUDGET = 100_000_000
+
+
+class Fitted(Protocol):
+    """What an explanation reads of `model.Fitted`, which imports this module."""
+
+    @property
+    def prepared(self) -> Any: ...
+    @property
+    def task(self) -> Task: ...
+    @property
+    def fit(self) -> Any: ...
+    def predict_rows(self, rows: np.ndarray) -> Prediction: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +98,7 @@ def describe_steps(steps: int) -> str:
     return special.get(steps, f"{steps} steps")
 
 
-def explain(fitted: "Fitted", rows: np.ndarray, top: int = 3) -> Explanation:
+def explain(fitted: Fitted, rows: np.ndarray, top: int = 3) -> Explanation:
     """The `top` labelled nodes behind the prediction for each of `rows`."""
     if top < 1:
         raise InputError(f"An explanation names at least one labelled node, not {top}. Raise `top`.")
@@ -109,7 +120,7 @@ def explain(fitted: "Fitted", rows: np.ndarray, top: int = 3) -> Explanation:
 class _Ranker:
     """Ranks the labels of a node's predicted class. `order` is the predicted rows, class by class."""
 
-    fitted: "Fitted"
+    fitted: Fitted
     rows: np.ndarray
     predicted: np.ndarray
     order: np.ndarray
@@ -118,7 +129,7 @@ class _Ranker:
     top: int
 
     @classmethod
-    def of(cls, fitted: "Fitted", rows: np.ndarray, top: int) -> "_Ranker":
+    def of(cls, fitted: Fitted, rows: np.ndarray, top: int) -> "_Ranker":
         prediction, task = fitted.predict_rows(rows), fitted.task
         order = np.flatnonzero(prediction.status == Status.PREDICTED)
         order = order[np.argsort(prediction.targets[order], kind="stable")]
