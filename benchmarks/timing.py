@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fewnode.core.printing import markdown_rows, markdown_table
+
 FEWNODE = Path(sys.executable).with_name("fewnode")
 # These pin OpenBLAS to an older processor's kernels on some machines.
 ENVIRONMENT = {
@@ -66,10 +68,8 @@ def accuracy(folder, out):
 
 
 def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print(markdown_rows(cells), flush=True)
 
 
 def print_header(*cells):
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
+    print(f"\n{markdown_table(cells)}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import stats
 from sklearn.metrics import f1_score
 
@@ -111,6 +112,20 @@ def test_the_cache_never_answers_for_other_settings_data_or_base_labels(toy, spy
         benchmark(*run, cache=tmp_path)
 
     assert len(log.tasks) == 4
+
+
+def test_the_cache_never_answers_for_other_code_or_weights(toy, spy, tmp_path):
+    method, log = spy()
+    kind, weights = type(method), tmp_path / "weights"
+    kind.weights = weights
+    for content in (b"old", b"old", b"new"):
+        weights.write_bytes(content)
+        benchmark(toy, method, FewLabels(1, 1), cache=tmp_path)
+    assert len(log.tasks) == 2
+
+    kind.score = lambda self, points, means, rows: torch.cdist(points[rows], means).softmax(1)
+    benchmark(toy, method, FewLabels(1, 1), cache=tmp_path)
+    assert len(log.tasks) == 3
 
 
 def test_one_failure_loses_nothing_else(toy, spy):

@@ -7,16 +7,17 @@ from math import nan
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr, betaincinv
+from scipy.stats import binomtest
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping
+from fewnode.core.printing import table_text
 from fewnode.datasets import Dataset
 from fewnode.evaluation.draws import Draw, Draws
 from fewnode.evaluation.protocols import Protocol
 from fewnode.evaluation.records import save_records
-from fewnode.evaluation.results import Cell, Results, number_text, render
+from fewnode.evaluation.results import Cell, Results, number_text
 from fewnode.evaluation.runner import Methods, benchmark, named_methods
 from fewnode.evaluation.statistics import macro_f1
 
@@ -114,7 +115,9 @@ class Comparison:
         pairs = max(len(self.right) * (len(self.right) - 1) // 2, 1)
         tallies = {name: self._wins_and_losses(name) for name in self.right}
         return [
-            name for name, (won, lost) in tallies.items() if 2 * bdtr(lost, won + lost, 0.5) > LEVEL / pairs
+            name
+            for name, (won, lost) in tallies.items()
+            if won == lost or binomtest(won, won + lost).pvalue > LEVEL / pairs
         ]
 
     @property
@@ -155,7 +158,7 @@ class Comparison:
 
     def _record(self, cell: Cell) -> dict[str, Any]:
         right = self.right.get(cell.name, np.empty(0))
-        low, high = _share_interval(int(right.sum()), len(right))
+        low, high = binomtest(int(right.sum()), max(len(right), 1)).proportion_ci(1 - LEVEL)
         figures = {
             "accuracy": float(right.sum() / max(len(right), 1)),
             "accuracy_low": low,
@@ -187,7 +190,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         return "\n".join(
-            [render(*self.table()), "", *self.results.notes, *self.results.failures, self.verdict]
+            [table_text(*self.table()), "", *self.results.notes, *self.results.failures, self.verdict]
         )
 
 
@@ -203,9 +206,3 @@ def _row(record: dict[str, Any]) -> list[str]:
         number_text(record["calibration_error"], ".3f"),
         f"{record['seconds']:.2f}",
     ]
-
-
-def _share_interval(right: int, count: int) -> tuple[float, float]:
-    """Clopper and Pearson's interval, which holds however few the labels."""
-    low = betaincinv(right, count - right + 1, LEVEL / 2) if right else 0.0
-    return low, betaincinv(right + 1, count - right, 1 - LEVEL / 2) if right < count else 1.0

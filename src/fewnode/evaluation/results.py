@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewnode.core.errors import InputError, some
+from fewnode.core.printing import table_text
 from fewnode.datasets import Dataset
 from fewnode.evaluation.draws import Draws
 from fewnode.evaluation.protocols import Protocol
@@ -178,13 +179,8 @@ class Results:
         return tables
 
     def __repr__(self) -> str:
-        parts = [f"{title}\n{render(header, rows)}" for title, header, rows in self.tables()]
+        parts = [f"{title}\n{table_text(header, rows)}" for title, header, rows in self.tables()]
         return "\n\n".join(parts + self.notes + self.failures)
-
-
-def render(header: list[str], rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
 
 
 def _record(cell: Cell, first: Cell) -> dict[str, Any]:

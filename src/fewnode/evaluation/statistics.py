@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import isnan, nan
 
 import numpy as np
+from scipy import stats
+from sklearn.metrics import f1_score
 
 CALIBRATION_BINS = 10
 
@@ -34,21 +36,17 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def estimate(values: np.ndarray, groups: np.ndarray | None = None) -> Estimate:
     """Student's interval, in which each group counts once: episodes of one class set move together."""
-    from scipy.special import stdtrit
-
     means = np.asarray(values) if groups is None else group_means(values, groups)
     if len(means) < 2:
         return Estimate(float(means[0]) if len(means) else nan, nan)
-    error = means.std(ddof=1) / np.sqrt(len(means))
-    return Estimate(float(means.mean()), float(stdtrit(len(means) - 1, 0.975) * error))
+    return Estimate(float(means.mean()), float(stats.t.ppf(0.975, len(means) - 1) * stats.sem(means)))
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
     """The mean F1 of the classes that occur in either array. A prediction of -1 is no answer."""
-    size = max(truth.max(), predicted.max()) + 1
-    right = np.bincount(truth[truth == predicted], minlength=size)
-    total = np.bincount(truth, minlength=size) + np.bincount(predicted[predicted >= 0], minlength=size)
-    return float(np.mean(2 * right[total > 0] / total[total > 0]))
+    return float(
+        f1_score(truth, predicted, labels=np.union1d(truth, predicted[predicted >= 0]), average="macro")
+    )
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
