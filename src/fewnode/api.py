@@ -1,18 +1,24 @@
 """The one-call functions. Each keeps the classes out of the features before a method sees the graph."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.prediction import Prediction
+from fewnode.core.progress import announce
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.merge import as_table
 from fewnode.labels.table import LabelTable, labels_from_column
+from fewnode.methods.base import Method
 from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
 
+if TYPE_CHECKING:
+    from fewnode.storage import SavedModel
+
+# The episodes that a method rehearses on base labels have at most this many labels a class.
 MOST_SHOTS = 5
 
 # {node: class}, a pandas Series, what `read_labels` returns, or the name of a node column.
@@ -31,41 +37,71 @@ def fit(
     graph: Graph,
     labels: LabelSource,
     *,
-    method: str = "auto",
     candidates: Nodes = None,
     base_labels: LabelSource = None,
     validation: LabelSource = None,
-    text_model: str | None = None,
     keep_spelling: bool = False,
-    **settings: Any,
+    **options: Any,
 ) -> Fitted:
-    """Prepare `method` with its `settings` and fit it: a model to predict with, explain, report or save.
+    """Prepare a method and fit it: a model to predict with, explain, report or save.
 
     `labels` is `{node: class}`, a pandas Series, or the name of a node column that is blank where the
     class is unknown. Classes that differ only in case or surrounding spaces are one, unless `keep_spelling`.
+    `options` are those of `prepare`.
     """
-    chosen = make_method(method, **settings)
     given, base, held = (_table(graph, each, keep_spelling) for each in (labels, base_labels, validation))
-    ways, shots = task_shape(graph, given.labels)
-    graph = hide_labels(graph, given, base, held)
-    prepared = chosen.prepare(graph, base_labels=base.labels, ways=ways, shots=shots, text_model=text_model)
+    try:
+        counts = Task(Labels.from_mapping(graph.ids, given.labels)).labels.counts
+    except InputError:
+        # How the labels were read may be the cause.
+        announce(given.notes)
+        raise
+    shape = {"ways": len(counts), "shots": min(int(counts.min()), MOST_SHOTS)}
+    prepared = prepare(graph, given, held, base_labels=base, **shape | options)
     return prepared.fit(given.labels, candidates=candidates, validation=held.labels)
 
 
-def suggest(
+def prepare(
     graph: Graph,
-    labels: LabelSource = None,
-    count: int = 20,
-    *,
-    candidates: Nodes = None,
-    method: str = "auto",
+    *labels: LabelSource,
+    method: "str | Method | SavedModel" = "auto",
+    base_labels: LabelSource = None,
+    base_validation: LabelSource = None,
+    ways: int | None = None,
+    shots: int | None = None,
     text_model: str | None = None,
     **settings: Any,
+) -> Prepared:
+    """Do the label-free work of `method` with its `settings`, or take it from a saved model.
+
+    Nothing is learned from `labels`: they only keep the columns that hold them out of the features.
+    """
+    *tables, base, held = (_table(graph, each) for each in (*labels, base_labels, base_validation))
+    chosen = make_method(method, **settings) if isinstance(method, str) else method
+    if isinstance(chosen, Method):
+        graph = hide_labels(graph, *tables, base, held)
+        announce(graph.notes)
+        prepared = chosen.prepare(
+            graph,
+            base_labels=base.labels,
+            validation_labels=held.labels,
+            ways=ways,
+            shots=shots,
+            text_model=text_model,
+        )
+    else:
+        prepared = chosen.prepared(graph, [*tables, base], base.labels)
+        announce(prepared.graph.notes)
+    announce(prepared.inputs.features.notes)
+    return prepared
+
+
+def suggest(
+    graph: Graph, labels: LabelSource = None, count: int = 20, *, candidates: Nodes = None, **options: Any
 ) -> list[Hashable]:
     """The ids of `count` unlabelled nodes that are most worth labelling, the most useful first."""
-    given = _table(graph, labels, keep_spelling=False)
-    prepared = make_method(method, **settings).prepare(hide_labels(graph, given), text_model=text_model)
-    return suggest_with(prepared, given.labels, count, candidates)
+    given = _table(graph, labels)
+    return suggest_with(prepare(graph, given, **options), given.labels, count, candidates)
 
 
 def suggest_with(prepared: Prepared, labels: LabelMapping, count: int, candidates: Nodes) -> list[Hashable]:
@@ -76,13 +112,7 @@ def suggest_with(prepared: Prepared, labels: LabelMapping, count: int, candidate
     return ids.values(suggest_rows(prepared, Labels.from_mapping(ids, labels) or None, count, among)).tolist()
 
 
-def task_shape(graph: Graph, labels: LabelMapping) -> tuple[int, int]:
-    """The ways and shots to rehearse on base labels. Raises early if `labels` make no task."""
-    counts = Task(Labels.from_mapping(graph.ids, labels)).labels.counts
-    return len(counts), min(int(counts.min()), MOST_SHOTS)
-
-
-def _table(graph: Graph, labels: LabelSource, keep_spelling: bool) -> LabelTable:
+def _table(graph: Graph, labels: LabelSource, keep_spelling: bool = False) -> LabelTable:
     if not isinstance(graph, Graph):
         raise InputError(
             f"Expected a fewnode.Graph, not a {type(graph).__module__}.{type(graph).__name__}. Make one with "

@@ -7,16 +7,18 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import fewnode
-from fewnode.cli.console import note
+from fewnode.cli.console import note, notes
 from fewnode.cli.groups import with_groups
 from fewnode.cli.progress import showing_progress
 from fewnode.core.errors import InputError
+from fewnode.core.progress import listener
 
 YOUR_GRAPH, RESEARCH = "Your own graph", "Compare methods"
 
@@ -53,6 +55,7 @@ def _root(
 ) -> None:
     """Classify the nodes of a graph from a handful of labels. Start with `fewnode demo`."""
     context.with_resource(showing_progress())
+    context.call_on_close(partial(listener.reset, listener.set(notes)))
     # Here a full disk or a closed pipe is still reported as such.
     context.call_on_close(sys.stdout.flush)
 

@@ -1,4 +1,4 @@
-"""Progress of long loops. The library is silent; the command line installs a tracker."""
+"""Progress of long loops, and notes on the way. The library is silent; the command line listens."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +9,12 @@ T = TypeVar("T")
 Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
+listener: ContextVar[Callable[[Iterable[str]], None]] = ContextVar("listener", default=lambda notes: None)
+
+
+def announce(notes: Iterable[str]) -> None:
+    """Pass on notes that should not wait for the slow work to end."""
+    listener.get()(notes)
 
 
 def track(steps: Sequence[T], description: str) -> Iterable[T]:

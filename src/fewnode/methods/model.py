@@ -11,10 +11,12 @@ from torch import Tensor
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
-from fewnode.core.prediction import Prediction, Status
+from fewnode.core.prediction import Prediction, Review
 from fewnode.features.encoder import Encoder
 from fewnode.labels.leaks import repeating_columns
 from fewnode.methods.contract import Hooks, Inputs, seeded
+from fewnode.methods.decision import decide, has_evidence, with_given
+from fewnode.methods.explain import explain
 from fewnode.ops.device import pick_device
 
 if TYPE_CHECKING:
@@ -169,30 +171,23 @@ class Fitted:
         return self.predict_rows(self.prepared.rows(nodes))
 
     def predict_rows(self, rows: np.ndarray) -> Prediction:
-        prepared, labels = self.prepared, self.task.labels
-        probabilities = prepared.in_blocks(prepared.method.score, self.fit, rows)
-        assert probabilities is not None
-        targets = probabilities.argmax(axis=1)
-        confidence = probabilities[np.arange(len(rows)), targets]
-        status = np.full(len(rows), Status.PREDICTED, dtype=np.int8)
+        prediction = decide(self.prepared.inputs, rows, self.task, self.chances(rows), self.review())
+        for known in filter(None, (self.prepared.base_labels, self.task.validation, self.task.labels)):
+            prediction = with_given(prediction, known)
+        return prediction
 
-        blind = ~(self._informed(rows) & (confidence > probabilities.min(axis=1)))
-        probabilities[blind] = 1 / labels.n_classes
-        targets[blind], confidence[blind], status[blind] = -1, 0, Status.NO_EVIDENCE
+    def chances(self, rows: np.ndarray) -> np.ndarray:
+        """Class probabilities (rows, classes), without the given labels. Zeros are no evidence."""
+        prepared, method = self.prepared, self.prepared.method
+        chances = prepared.in_blocks(method.score, self.fit, rows)
+        assert chances is not None
+        chances[
+            ~has_evidence(prepared.inputs, self.task.labels.rows, rows, method.abilities.uses_features)
+        ] = 0
+        return chances
 
-        numbers = {name: number for number, name in enumerate(labels.classes)}
-        for known in filter(None, (prepared.base_labels, self.task.validation, labels)):
-            renumber = np.array([numbers.setdefault(name, len(numbers)) for name in known.classes])
-            at = np.flatnonzero(np.isin(rows, known.rows))
-            order = np.argsort(known.rows)
-            targets[at] = renumber[known.targets[order[np.searchsorted(known.rows, rows[at], sorter=order)]]]
-            confidence[at], status[at] = 1, Status.GIVEN
-            probabilities[at] = targets[at, None] == np.arange(labels.n_classes)
-
-        review = prepared.method.review(prepared.encoding, self.fit)
-        return Prediction(
-            prepared.graph.ids, rows, tuple(numbers), targets, confidence, status, probabilities, review
-        )
+    def review(self) -> Review:
+        return self.prepared.method.review(self.prepared.encoding, self.fit)
 
     def embed(self, nodes: Nodes = None) -> np.ndarray:
         """(nodes, d) embeddings, as this task has shaped them."""
@@ -200,23 +195,7 @@ class Fitted:
 
     def explain(self, nodes: Nodes = None, top: int = 3) -> "pd.DataFrame":
         """For each predicted node, the labelled nodes that weighed most, and how many steps away they are."""
-        from fewnode.methods.explain import explain
-
         return explain(self, self.prepared.rows(nodes), top).to_frame()
-
-    def _informed(self, rows: np.ndarray) -> np.ndarray:
-        """Whether a path leads to a label, or to features that can be compared with a label's."""
-        inputs, labelled = self.prepared.inputs, self.task.labels.rows
-        uses_features = self.prepared.method.abilities.uses_features
-        if uses_features and inputs.features.known[labelled].any() and inputs.features.known[rows].all():
-            return np.ones(len(rows), dtype=bool)
-        components = inputs.graph.components
-        informed = np.zeros(components.max() + 1, dtype=bool)
-        informed[components[labelled]] = True
-        described = components[inputs.features.known]
-        if uses_features and informed[described].any():
-            informed[described] = True
-        return informed[components[rows]]
 
     def __repr__(self) -> str:
         labels = self.task.labels

@@ -2,7 +2,6 @@ from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
-from fewnode.cli.console import notes
 from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
 from fewnode.cli.options import LABELS, METHOD, CandidateOptions, GraphOptions, LabelOptions, option
 from fewnode.cli.results import ResultOptions
@@ -29,8 +28,7 @@ def classify(
     given.require()
     results.check([*source.paths, *given.paths, scope.candidates, base_labels, validation], keep.save)
 
-    from fewnode.api import task_shape
-    from fewnode.labels.leaks import hide_labels
+    from fewnode.api import fit
     from fewnode.ops.parallel import cluster
 
     saved = None if model is None else choice.open(model)
@@ -38,25 +36,16 @@ def classify(
     keep.check(method)
     source = source if saved is None else source.following(saved.read_with)
     graph = source.read()
-    labels = given.read(source, graph)
-    base, held = (given.read_files(path, source, graph) for path in (base_labels, validation))
     nodes = scope.read(source, graph)
-    if len(set(labels.values())) < 2:
-        # The run is about to be refused, and how the file was read may be the cause.
-        notes(labels.notes)
-    ways, shots = task_shape(graph, labels.labels)
-
     with cluster(ray_address):
-        if saved is None:
-            hidden = hide_labels(graph, labels, base, held)
-            notes(hidden.notes)
-            prepared = method.prepare(
-                hidden, base_labels=base.labels, ways=ways, shots=shots, text_model=choice.text_model
-            )
-        else:
-            prepared = saved.prepared(graph, [labels, base, held], base.labels)
-            notes(prepared.graph.notes)
-    notes(prepared.inputs.features.notes)
-    fitted = prepared.fit(labels.labels, candidates=nodes, validation=held.labels)
+        fitted = fit(
+            graph,
+            given.read(source, graph),
+            method=saved or method,
+            candidates=nodes,
+            base_labels=given.read_files(base_labels, source, graph),
+            validation=given.read_files(validation, source, graph),
+            text_model=choice.text_model,
+        )
     keep.write(fitted, source)
     results.write(fitted, graph, nodes)

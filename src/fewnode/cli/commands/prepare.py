@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
-from fewnode.cli.console import note, notes
+from fewnode.cli.console import note
 from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
 from fewnode.cli.options import LABELS, METHOD, GraphOptions, LabelOptions, caution_without_labels, option
 from fewnode.core.errors import InputError
@@ -30,7 +30,7 @@ def prepare(
     if keep.save is None:
         raise InputError("Say where to keep the model, as --save DIR.")
 
-    from fewnode.labels.leaks import hide_labels
+    from fewnode import api
     from fewnode.ops.parallel import cluster
 
     method = choice.make()
@@ -38,18 +38,17 @@ def prepare(
     graph = source.read()
     base, held = (given.read_files(path, source, graph) for path in (base_labels, base_validation))
     labels = given.read(source, graph)
-    graph = hide_labels(graph, labels, base, held)
-    notes(graph.notes)
     with cluster(ray_address):
-        prepared = method.prepare(
+        prepared = api.prepare(
             graph,
-            base_labels=base.labels,
-            validation_labels=held.labels,
+            labels,
+            method=method,
+            base_labels=base,
+            base_validation=held,
             ways=ways,
             shots=shots,
             text_model=choice.text_model,
         )
-    notes(prepared.inputs.features.notes)
-    caution_without_labels(graph, labels.labels or base.labels)
+    caution_without_labels(prepared.graph, labels.labels or base.labels)
     keep.write(prepared, source)
     note(f"Next: fewnode classify with the same graph, some labels and --model {keep.save}")
