@@ -7,6 +7,7 @@ from fewnode.ops.sparse import SparseMatrix
 
 # Directions with less variance than this share of the largest are float32 rounding error.
 NOISE_FLOOR = 1e-6
+ROWS_AT_ONCE = 65_536
 
 
 def principal_axes(gram: Tensor, rank: int) -> tuple[Tensor, Tensor]:
@@ -18,6 +19,16 @@ def principal_axes(gram: Tensor, rank: int) -> tuple[Tensor, Tensor]:
     # An eigenvector's sign is arbitrary; fixing it makes the result independent of row order.
     vectors = vectors * (vectors**3).sum(0).sign().add(0.5).sign()
     return values.float(), vectors.float()
+
+
+def principal_components(points: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean (d,) of `points` (n, d), and about it the largest variances (k <= rank,) and their axes."""
+    count = max(len(points), 1)
+    mean = points.sum(0) / count
+    covariance = points.new_zeros(len(mean), len(mean))
+    for centred in (block - mean for block in points.split(ROWS_AT_ONCE)):
+        covariance += centred.T @ centred
+    return mean, *principal_axes(covariance / count, rank)
 
 
 def top_directions(matrix: SparseMatrix | Tensor, rank: int, seed: int, rounds: int = 2) -> Tensor:
