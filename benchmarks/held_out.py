@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from timing import print_header, print_row
 
 import fewnode
 
@@ -41,8 +42,7 @@ def main() -> None:
     edges, nodes, truth = (
         pd.read_csv(options.folder / f"{name}.csv") for name in ("edges", "nodes", "truth")
     )
-    print("| Method | Others, at saving | Others, grown graph | Held out | Largest gap in one draw |")
-    print("|---|---|---|---|---|")
+    print_header("Method", "Others, at saving", "Others, grown graph", "Held out", "Largest gap in one draw")
     for method in options.methods:
         runs = np.array(
             [
@@ -51,7 +51,7 @@ def main() -> None:
             ]
         )
         cells = [*runs.mean(axis=0), np.abs(runs[:, 1] - runs[:, 2]).max()]
-        print(f"| `{method}` | {' | '.join(f'{cell:.1f}' for cell in cells)} |", flush=True)
+        print_row(f"`{method}`", *(f"{cell:.1f}" for cell in cells))
 
 
 if __name__ == "__main__":
