@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from fewnode.methods.auto.batch import Batch
-from fewnode.methods.auto.views import PLACE
+from fewnode.methods.auto.views.catalogue import NAMES
 
 SHOTS = {1: 0.27, 2: 0.07, 3: 0.08, 5: 0.24, 10: 0.08, 20: 0.22, 60: 0.04}
 MOST_LABELS = 300
@@ -14,7 +14,7 @@ FAINT = 0.07
 def faint(views, targets, rng):
     """Classes that the graph's clusters say little about: noise, and a cut in a random direction."""
     n_classes = min(targets.max() + 1, rng.integers(2, 8))
-    signal = views.values[:, rng.choice([PLACE["features"], PLACE["facts"]])].numpy()
+    signal = views.values[:, rng.choice([NAMES.index("features"), NAMES.index("columns")])].numpy()
     scores = signal @ rng.normal(size=(signal.shape[1], n_classes))
     scores = rng.uniform(0, 2) * scores + rng.gumbel(size=scores.shape) + 0.5 * rng.normal(size=n_classes)
     changed = scores.argmax(1)

@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 from fewnode.datasets import SUITE, load_dataset
 from fewnode.features.encoder import Encoder
 from fewnode.methods.auto.network import Network
-from fewnode.methods.auto.views import build_views
+from fewnode.methods.auto.views.build import build_views
 
 STEPS, TASKS_A_STEP = 1_200, 3
 CALIBRATION_TASKS, CALIBRATION_STEPS = 900, 500
@@ -82,12 +82,12 @@ def train_calibrator(network, stream, rng, count=CALIBRATION_TASKS):
     with torch.no_grad():
         for _, (batch, asked, answers) in zip(range(count), stream, strict=False):
             solution = network.solve(batch)
-            solved.append((*network.raw_logits(solution, asked), solution.outlook, answers))
+            solved.append((*network.raw_logits(solution, asked), solution.summary, answers))
 
     def losses():
         while True:
-            logits, signs, outlook, answers = solved[rng.integers(len(solved))]
-            top = network.calibrate(logits, signs, outlook).softmax(1).amax(1).clamp(max=1 - 1e-6)
+            logits, nodes, summary, answers = solved[rng.integers(len(solved))]
+            top = network.calibrate(logits, nodes, summary).softmax(1).amax(1).clamp(max=1 - 1e-6)
             right = (logits.argmax(1) == answers).float()
             yield torch.nn.functional.binary_cross_entropy(top[answers >= 0], right[answers >= 0])
 

@@ -168,7 +168,7 @@ def test_a_graph_that_cannot_fit_is_refused_with_what_it_needs(monkeypatch):
 def test_the_compact_views_of_large_graphs_agree_with_the_full_ones(planted, monkeypatch):
     graph, classes = planted(size=60)
     full = fewnode.classify(graph, first(classes, 2)).probabilities
-    monkeypatch.setattr("fewnode.methods.auto.store.ROOMY", 0)
-    monkeypatch.setattr("fewnode.methods.auto.store.ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("fewnode.methods.auto.views.store.HALF_PRECISION_NODES", 0)
+    monkeypatch.setattr("fewnode.methods.auto.views.store.ROWS_AT_ONCE", 50)
     compact = fewnode.classify(graph, first(classes, 2)).probabilities
     assert 0 < np.abs(compact - full).max() < 0.05

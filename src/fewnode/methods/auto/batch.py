@@ -12,11 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from fewnode.methods.auto.views import Views
+from fewnode.methods.auto.views.build import Views
 
 # Leave-one-out evidence is read from at most about this many labels.
 CHECKED = 1_000
-N_FACTS = 7
+# Its means are shrunk as if by this many labels that say nothing, and a label's weight is capped.
+PRIOR_LABELS, HEAVIEST_LABEL = 10, 3
+N_META_FEATURES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +54,25 @@ class Batch:
         return slice(None, None, -(-self.rows.shape[1] // CHECKED))
 
     @cached_property
-    def checks(self) -> Tensor:
+    def loo_weights(self) -> Tensor:
         """Weights (b, 1, checked). A class's only label has none: left out, it cannot be right."""
         several = self.counts[..., 0].gather(1, self.targets) > 1
-        return (several * self.balance.clamp(max=3))[:, None, self.checked]
+        return (several * self.balance.clamp(max=HEAVIEST_LABEL))[:, None, self.checked]
 
     @cached_property
-    def answers(self) -> Tensor:
-        """(b, c, checked): a weighted mean over the checks, shrunk where they are few, of the true class."""
-        return self.labels[..., self.checked] * self.checks / (self.checks.sum(2, keepdim=True) + 10)
+    def loo_targets(self) -> Tensor:
+        """(b, c, checked): the one-hot classes, weighted to give a shrunk mean over the labels."""
+        weights = self.loo_weights
+        return self.labels[..., self.checked] * weights / (weights.sum(2, keepdim=True) + PRIOR_LABELS)
 
     @cached_property
     def reliability(self) -> Tensor:
         """From 0 to 1, (b, 1): how much there is to check against."""
-        return self.checks.sum(2) / (self.checks.sum(2) + 10)
+        return self.loo_weights.sum(2) / (self.loo_weights.sum(2) + PRIOR_LABELS)
 
     @cached_property
-    def facts(self) -> Tensor:
-        """What kind of task this is, (b, N_FACTS), each of order 1."""
+    def meta_features(self) -> Tensor:
+        """What kind of task this is, (b, N_META_FEATURES), each of order 1."""
         size, n_classes, n_labels = self.labels.shape
         common = [
             min(log(n_labels / n_classes), 4.5) / 2 - 0.7,
@@ -78,19 +81,19 @@ class Batch:
             float(self.closed),
             float(self.views.has_features),
         ]
-        own = [self.reliability, spread(self.counts.log())[:, None]]
+        own = [self.reliability, class_std(self.counts.log())[:, None]]
         return torch.cat([self.labels.new_tensor(common).expand(size, -1), *own], 1)
 
-    def record(self, scores: Tensor) -> Tensor:
+    def true_class_score(self, scores: Tensor) -> Tensor:
         """The mean score (b, m) of the given class, from scores (b, m, c, checked)."""
-        return (scores.flatten(2) @ self.answers.flatten(1)[..., None])[..., 0]
+        return (scores.flatten(2) @ self.loo_targets.flatten(1)[..., None])[..., 0]
 
     def evidence(self, left_out: Tensor) -> Tensor:
         """How well members' scores (b, m, c, l) point to the given classes, (b, m)."""
-        return self.record(left_out[..., self.checked]) * (1.5 * self.lead_scale)
+        return self.true_class_score(left_out[..., self.checked]) * (1.5 * self.margin_scale)
 
     @property
-    def lead_scale(self) -> float:
+    def margin_scale(self) -> float:
         """Brings the winning class's standardised score to about 1, for any number of classes."""
         return (self.labels.shape[1] - 1) ** -0.35
 
@@ -99,6 +102,6 @@ def centred(values: Tensor, dim: int = 1) -> Tensor:
     return values - values.mean(dim, keepdim=True)
 
 
-def spread(values: Tensor) -> Tensor:
+def class_std(values: Tensor) -> Tensor:
     """The standard deviation (b,) over the classes of (b, c, 1), smooth at zero."""
     return (centred(values).square().mean((1, 2)) + 1e-3).sqrt()

@@ -19,7 +19,8 @@ from fewnode.core.progress import track
 from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.network import WEIGHTS, load_network
 from fewnode.methods.auto.review import review_batch
-from fewnode.methods.auto.views import PLACE, Views, build_views, memory_needed
+from fewnode.methods.auto.views.build import Views, build_views, memory_needed
+from fewnode.methods.auto.views.catalogue import NAMES
 from fewnode.methods.base import Method
 from fewnode.methods.contract import Abilities, Inputs
 from fewnode.ops.noise import sample_rows
@@ -29,7 +30,7 @@ EFFORTS = {"normal": (1, 2_048), "high": (4, 8_192)}
 POOL_A_CLASS = 40
 # Scores (nodes x classes x tasks) held for one batch, and worked on at once.
 BATCH_SCORES, BLOCK_SCORES = 1_000_000, 131_072
-EMBEDDED = [PLACE[name] for name in ("diffused", "denoised diffused", "diffused denoised")]
+EMBEDDED = [NAMES.index(name) for name in ("diffused", "denoised_diffused", "diffused_denoised")]
 
 
 @dataclass(frozen=True, eq=False)

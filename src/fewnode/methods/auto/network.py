@@ -9,10 +9,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fewnode.methods.auto.batch import Batch
-from fewnode.methods.auto.calibrate import Calibrator, node_signs
-from fewnode.methods.auto.refine import Refined, RefineStage
-from fewnode.methods.auto.smooth import SmoothStage, Votes, gather_votes
-from fewnode.methods.auto.supervised import Supervised, SupervisedStage
+from fewnode.methods.auto.stages.calibration import Calibrator, node_features
+from fewnode.methods.auto.stages.propagation import Messages, PropagationStage, pass_messages
+from fewnode.methods.auto.stages.self_training import SelfTrained, SelfTrainingStage
+from fewnode.methods.auto.stages.supervised import Supervised, SupervisedStage
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 
@@ -23,37 +23,39 @@ class Solution:
 
     batch: Batch
     start: Supervised
-    refined: Refined
-    votes: Votes
+    trained: SelfTrained
+    messages: Messages
     mix: Tensor
-    outlook: Tensor
+    summary: Tensor
 
 
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.supervise = SupervisedStage()
-        self.refine = RefineStage()
-        self.smooth = SmoothStage()
+        self.self_train = SelfTrainingStage()
+        self.propagate = PropagationStage()
         self.calibrate = Calibrator()
 
     def solve(self, batch: Batch) -> Solution:
         start = self.supervise(batch)
-        refined = self.refine(batch, start)
-        votes = gather_votes(batch, refined)
-        return Solution(batch, start, refined, votes, *self.smooth.weigh(batch, start, refined, votes))
+        trained = self.self_train(batch, start)
+        messages = pass_messages(batch, trained)
+        return Solution(
+            batch, start, trained, messages, *self.propagate.weigh(batch, start, trained, messages)
+        )
 
     def raw_logits(self, solution: Solution, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits (b, c, r) at rows (b, r) or (r,), and the signs that their calibration reads."""
-        members = solution.votes.read(rows)
+        """Logits (b, c, r) at rows (b, r) or (r,), and the node features that their calibration reads."""
+        members = solution.messages.read(rows)
         degrees = (solution.batch.views.degrees[rows].log1p().clamp(max=6) / 2 - 1).expand(len(members), -1)
-        context = torch.cat([solution.outlook, solution.refined.summary], 1)
-        logits = self.smooth(members, degrees[:, None], solution.mix, context)
-        return logits, node_signs(logits, members, degrees[:, None])
+        context = torch.cat([solution.summary, solution.trained.embedding], 1)
+        logits = self.propagate(members, degrees[:, None], solution.mix, context)
+        return logits, node_features(logits, members, degrees[:, None])
 
     def chances(self, solution: Solution, rows: Tensor) -> Tensor:
         """Calibrated probabilities, (b, c, r)."""
-        return self.calibrate(*self.raw_logits(solution, rows), solution.outlook).softmax(1)
+        return self.calibrate(*self.raw_logits(solution, rows), solution.summary).softmax(1)
 
 
 @cache

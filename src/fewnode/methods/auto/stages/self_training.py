@@ -1,4 +1,9 @@
-"""Stage 2: self-training. The candidates' soft classes move each class's centre in every view."""
+"""Stage 2: self-training. The candidates' soft classes move each class's centre in every view.
+
+q_j = softmax(t logits(x_j))                              (c,) for each node j of the pool
+mu_kv = mean of x_jv, weighted by q_jk, with the labels   (w,) for each class k and view v
+logits(x) = sum_v a_v mu_v x_v + stage 1 + log shares + a ridge fit to the errors at the labels
+"""
 
 from dataclasses import dataclass
 from math import log
@@ -7,74 +12,74 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from fewnode.methods.auto.batch import N_FACTS, Batch, centred, spread
-from fewnode.methods.auto.gate import HIDDEN, Gate, quiet
-from fewnode.methods.auto.supervised import Supervised, score_scale
-from fewnode.methods.auto.views import VIEWS
+from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred, class_std
+from fewnode.methods.auto.stages.gate import HIDDEN, Gate, near_zero
+from fewnode.methods.auto.stages.supervised import Supervised, score_scale
+from fewnode.methods.auto.views.catalogue import KINDS
 
 # The gate is asked once a round, and its answer serves for all of the round's steps.
 STEPS = (1, 1, 2)
-LONE_STEPS = 5
-N_SIGNS = N_FACTS + 6
+SEPARATE_STEPS = 5
+N_STATE = N_META_FEATURES + 6
 # Each view gives three members: its own k-means, and the shared classes' centres, plain and whitened.
 FAMILIES = 3
-START = {"features": 0.03, "near": 0.02, "far": 0.08, "structure": 0.02, "facts": 0.01}
+START = {"features": 0.03, "near": 0.02, "far": 0.08, "structure": 0.02, "columns": 0.01}
+# Added to a view's variances before whitening by them.
+WHITENING_FLOOR = 0.025
 
 
 @dataclass(frozen=True, eq=False)
-class Refined:
+class SelfTrained:
     """Logits are `weights` (b, c, v, w) times a node's views, plus `bias` (b, c, 1)."""
 
     weights: Tensor
     bias: Tensor
-    signs: Tensor
-    summary: Tensor
+    state: Tensor
+    embedding: Tensor
 
 
-class RefineStage(nn.Module):
+class SelfTrainingStage(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.gate = Gate(
-            torch.tensor([START[kind] for kind in VIEWS.values()] * 2 + [0.02] * len(VIEWS)), 9, N_SIGNS
-        )
-        self.sharpness = quiet(nn.Linear(N_SIGNS, 1))
-        self.controls = nn.Sequential(nn.Linear(N_SIGNS + HIDDEN, 16), nn.Tanh(), quiet(nn.Linear(16, 4)))
+        self.gate = Gate(torch.tensor([START[kind] for kind in KINDS] * 2 + [0.02] * len(KINDS)), 9, N_STATE)
+        self.sharpness = near_zero(nn.Linear(N_STATE, 1))
+        self.controls = nn.Sequential(nn.Linear(N_STATE + HIDDEN, 16), nn.Tanh(), near_zero(nn.Linear(16, 4)))
 
-    def forward(self, batch: Batch, start: Supervised) -> Refined:
+    def forward(self, batch: Batch, start: Supervised) -> SelfTrained:
         by_view = batch.views.at(batch.pool)
         pool = by_view.flatten(-2)
         weights, bias = start.weights, torch.zeros_like(batch.counts)
         logits = first = weights.flatten(2) @ pool.mT
         if not pool.shape[-2]:
-            signs = _signs(batch, start, logits, first, len(STEPS))
-            return Refined(weights, bias, signs, bias.new_zeros(len(bias), HIDDEN))
+            state = _state(batch, start, logits, first, len(STEPS))
+            return SelfTrained(weights, bias, state, bias.new_zeros(len(bias), HIDDEN))
 
-        lone = _lone_centres(by_view, start.totals)
+        separate = _separate_centres(by_view, start.totals)
         for number, steps in enumerate(STEPS):
-            signs = _signs(batch, start, logits, first, number)
-            sharpness = (self.sharpness(signs)[..., None] + 0.4).exp()
+            state = _state(batch, start, logits, first, number)
+            sharpness = (self.sharpness(state)[..., None] + 0.4).exp()
             for step in range(steps):
                 chances = (logits * sharpness).softmax(1)
                 sizes, totals = chances.sum(2, keepdim=True), (chances @ pool).view_as(weights)
                 means = (totals + start.totals / 2) / (sizes + batch.counts / 2)[..., None]
-                members = _members(lone, means, batch.views.variance)
+                members = _members(separate, means, batch.views.variance)
                 if not step:
-                    mix, summary = self.gate(_measures(batch, start, members, means, totals), signs)
-                    controls = self.controls(torch.cat([signs, summary], 1))
+                    mix, embedding = self.gate(_measures(batch, start, members, means, totals), state)
+                    controls = self.controls(torch.cat([state, embedding], 1))
                 moved = (members * mix.view(len(mix), 1, FAMILIES, -1, 1)).sum(2)
                 weights, bias = _combine(batch, start, moved, sizes, controls)
                 logits = weights.flatten(2) @ pool.mT + bias
-        return Refined(weights, bias, _signs(batch, start, logits, first, len(STEPS)), summary)
+        return SelfTrained(weights, bias, _state(batch, start, logits, first, len(STEPS)), embedding)
 
 
-def _lone_centres(pool: Tensor, labelled: Tensor) -> Tensor:
+def _separate_centres(pool: Tensor, labelled: Tensor) -> Tensor:
     """Soft k-means in each view by itself, from the labels' sums (b, c, v, w). The views err apart."""
     size, n_classes, n_views, _ = labelled.shape
     # A pool that the tasks share is one product a view; otherwise there is one for each task too.
     shared, points = pool.dim() == 3, pool.transpose(-2, -3)
     totals = labelled.permute(2, 0, 1, 3).flatten(1, 2) if shared else labelled.transpose(1, 2)
     centres, sharpness = normalize(totals, dim=-1), 5 + 2 * log(n_classes / 2)
-    for _ in range(LONE_STEPS):
+    for _ in range(SEPARATE_STEPS):
         cosines = (sharpness * centres) @ points.mT
         chances = cosines.view(-1, n_classes, cosines.shape[-1]).softmax(1).view_as(cosines)
         centres = normalize(totals + chances @ points, dim=-1)
@@ -83,11 +88,11 @@ def _lone_centres(pool: Tensor, labelled: Tensor) -> Tensor:
     return centres.transpose(1, 2)
 
 
-def _members(lone: Tensor, means: Tensor, variance: Tensor) -> Tensor:
+def _members(separate: Tensor, means: Tensor, variance: Tensor) -> Tensor:
     """The weights (b, c, FAMILIES, v, w) of rules that give scores of about unit size."""
-    directions = torch.stack([means, means / (variance + 0.025)], 2)
+    directions = torch.stack([means, means / (variance + WHITENING_FLOOR)], 2)
     lengths = ((directions * means[:, :, None]).sum(4, keepdim=True) + 1e-4).sqrt()
-    members = centred(torch.cat([lone[:, :, None], directions / lengths], 2))
+    members = centred(torch.cat([separate[:, :, None], directions / lengths], 2))
     return members / score_scale(members, variance)[:, None, ..., None]
 
 
@@ -95,35 +100,37 @@ def _combine(
     batch: Batch, start: Supervised, moved: Tensor, sizes: Tensor, controls: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Add the first stage and the class shares, then a ridge fit to what that gets wrong at the labels."""
-    keep, by_share, by_count, mend = controls[..., None, None].unbind(1)
+    keep, by_share, by_count, correction = controls[..., None, None].unbind(1)
     reliability = batch.reliability[..., None]
     weights = (keep + 0.05 + 0.4 * reliability)[..., None] * start.weights + moved
     bias = (by_share + 0.15) * centred((sizes + 1).log()) + (by_count + 0.2) * centred(batch.counts.log())
     errors = batch.labels - (weights.flatten(2) @ start.points.mT + bias).softmax(1)
-    return weights + ((3 * mend + 2) * reliability * errors @ start.solver).view_as(weights), bias
+    return weights + ((3 * correction + 2) * reliability * errors @ start.solver).view_as(weights), bias
 
 
 def _measures(
     batch: Batch, start: Supervised, members: Tensor, means: Tensor, totals: Tensor
 ) -> list[Tensor]:
-    """How well each member agrees with the present classes and with the labels, and its view's record."""
+    """How well each member agrees with the present classes and with the labels, and its view's evidence."""
     classes = torch.stack(
         [totals / batch.pool.shape[-1], start.totals / batch.counts[..., None] / means.shape[1]]
     )
-    agreement, fidelity = (members * classes[:, :, :, None]).sum((2, 5)).flatten(2) * batch.lead_scale
+    agreement, fidelity = (members * classes[:, :, :, None]).sum((2, 5)).flatten(2) * batch.margin_scale
     gap = (centred(means).square().sum((1, 3)) / (means.shape[1] - 1) + 1e-4).log() / 2 + 1
     by_view = [gap, start.evidence, 2 * centred(start.evidence), start.contrast, 4 * start.trust]
     by_member = [agreement, 2 * centred(agreement), fidelity, 2 * centred(fidelity)]
     return [*by_member, *(measure.repeat(1, FAMILIES) for measure in by_view)]
 
 
-def _signs(batch: Batch, start: Supervised, logits: Tensor, first: Tensor, number: int) -> Tensor:
-    """The task's facts, and how the self-training is going, (b, N_SIGNS)."""
+def _state(batch: Batch, start: Supervised, logits: Tensor, first: Tensor, number: int) -> Tensor:
+    """The task's meta-features, and how the self-training is going, (b, N_STATE)."""
     chances, size = logits.softmax(1), max(logits.shape[2], 1)
     shares = centred((chances.sum(2, keepdim=True) + 1).log())
     sure = chances.amax(1).sum(1) / size
     unmoved = (chances * first.softmax(1)).sum((1, 2)) / size
-    record = batch.record(start.left_out[:, None, :, batch.checked].softmax(2))[:, 0]
+    hits = batch.true_class_score(start.left_out[:, None, :, batch.checked].softmax(2))[:, 0]
     like_counts = (shares * centred(batch.counts.log())).mean((1, 2))
-    signs = [2 * sure - 1, 2 * unmoved - 1, 2 * record, spread(shares), like_counts.tanh()]
-    return torch.cat([batch.facts, torch.stack([*signs, torch.full_like(sure, number / 2 - 0.5)], 1)], 1)
+    state = [2 * sure - 1, 2 * unmoved - 1, 2 * hits, class_std(shares), like_counts.tanh()]
+    return torch.cat(
+        [batch.meta_features, torch.stack([*state, torch.full_like(sure, number / 2 - 0.5)], 1)], 1
+    )

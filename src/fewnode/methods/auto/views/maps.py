@@ -10,9 +10,9 @@ from fewnode.ops.linalg import principal_axes
 
 Map = Callable[[Tensor], Tensor]
 
-ANCHORS, NEAREST = 1024, 5
-LANDMARKS = 256
-WAVES = 32
+ANCHORS, NEAREST, OWN_WEIGHT = 1024, 5, 0.3
+LANDMARKS, KERNEL_SHARPNESS = 256, 3
+WAVES, FREQUENCY = 32, 1.5
 
 
 def _known(points: Tensor) -> Tensor:
@@ -60,15 +60,15 @@ def anchor_smoother(sample: Tensor) -> Map:
         return total / counts
 
     table = at_anchors(embedding_bag(joined, at_anchors(sample)))
-    return lambda points: (embedding_bag(nearest(points), table) + 0.3 * points) * _known(points)
+    return lambda points: (embedding_bag(nearest(points), table) + OWN_WEIGHT * points) * _known(points)
 
 
 def kernel_map(sample: Tensor, width: int) -> Map:
-    """Nyström features of the kernel exp(3 cos), so that a linear fit can draw curved borders."""
+    """Nyström features of the kernel exp(k cos), so that a linear fit can draw curved borders."""
     landmarks = sample[:LANDMARKS]
 
     def kernel(points: Tensor) -> Tensor:
-        return (points @ landmarks.T).sub_(1).mul_(3).exp_()
+        return (points @ landmarks.T).sub_(1).mul_(KERNEL_SHARPNESS).exp_()
 
     values, axes = principal_axes(kernel(landmarks), width)
     axes = axes * values.rsqrt()
@@ -76,11 +76,11 @@ def kernel_map(sample: Tensor, width: int) -> Map:
     return lambda points: to_axes(kernel(points) @ axes) * _known(points)
 
 
-def with_waves(points: Tensor) -> Tensor:
+def with_fourier_features(points: Tensor) -> Tensor:
     """Add random Fourier features to a few columns, whose size unit-length rows would otherwise lose."""
     if points.shape[1] >= WAVES:
         return points
     directions = torch.randn(points.shape[1], WAVES, generator=torch.Generator().manual_seed(0))
-    phases = points @ directions.to(points.device) * 1.5
+    phases = points @ directions.to(points.device) * FREQUENCY
     waves = torch.cat([phases.cos(), phases.sin()], 1) / WAVES**0.5
     return torch.cat([points, waves], 1).mul_(_known(points))

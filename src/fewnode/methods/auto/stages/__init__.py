@@ -1,0 +1,1 @@
+"""The stages of a fit. `batch.py` explains the letters of their shapes."""

@@ -1,0 +1,121 @@
+"""The views. To add one, write a function like these and train the gates again.
+
+X (n, d) are the reduced features, P is the random walk and PPR personalised PageRank. Each view is the
+leading principal components of what its docstring says. They are built in order, and may read earlier ones.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from fewnode.methods.auto.views.maps import kernel_map, with_fourier_features
+from fewnode.methods.auto.views.signals import Signals
+from fewnode.methods.auto.views.store import Rows, Slot
+from fewnode.ops.sparse import SparseMatrix, normalize_rows
+
+# The diffused view's components are weighted by their variance to this power.
+DIFFUSED_POWER = 0.15
+# The weight of the structure view beside the diffused one, in the kernel.
+KERNEL_STRUCTURE = 0.6
+
+Builder = Callable[[Slot, Signals], None]
+
+
+@dataclass(frozen=True)
+class View:
+    """`kind` is what the view is said to rely on. It takes up `span` times the usual width."""
+
+    build: Builder
+    kind: str
+    span: int
+
+
+VIEWS: dict[str, View] = {}
+
+
+def view(kind: str, span: int = 1) -> Callable[[Builder], View]:
+    return lambda build: VIEWS.setdefault(build.__name__, View(build, kind, span))
+
+
+@view("features", span=2)
+def features(out: Slot, signals: Signals) -> None:
+    """X."""
+    out.write_components(signals.features.__getitem__)
+
+
+@view("features")
+def denoised_features(out: Slot, signals: Signals) -> None:
+    """X, averaged over its nearest neighbours."""
+    out.write_denoised("features")
+
+
+@view("near")
+def one_step(out: Slot, signals: Signals) -> None:
+    """P X, out and in apart if directed. Without the node itself, it serves where linked nodes differ too."""
+    links, walks = signals.graph.adjacency, [signals.walk]
+    if signals.graph.directed:
+        walks = [normalize_rows(sp.csr_array(way)) for way in (links, links.T)]
+    out.write_components(lambda rows: torch.cat([_mean(way, signals.features, rows) for way in walks], 1))
+
+
+@view("near")
+def two_steps(out: Slot, signals: Signals) -> None:
+    """P P X."""
+    out.write_components(partial(_mean, signals.walk, out.store["one_step"].contiguous()))
+
+
+@view("far")
+def diffused(out: Slot, signals: Signals) -> None:
+    """PPR X. It uses X up."""
+    far = signals.diffuse(signals.take("features"), restart=0.1 / signals.reach, steps=7)
+    out.write_components(far.__getitem__, DIFFUSED_POWER)
+
+
+@view("far")
+def denoised_diffused(out: Slot, signals: Signals) -> None:
+    """PPR X, averaged over its nearest neighbours."""
+    out.write_denoised("diffused")
+
+
+@view("far")
+def diffused_denoised(out: Slot, signals: Signals) -> None:
+    """PPR of the sum of X and its denoised view."""
+    both = out.store["denoised_features"] + out.store["features"]
+    out.write_components(signals.diffuse(both, restart=0.1, steps=4).__getitem__)
+
+
+@view("structure")
+def structure(out: Slot, signals: Signals) -> None:
+    """PPR of the regularised adjacency's leading eigenvectors."""
+    out.write_components(signals.diffuse(signals.take("spectral"), restart=0.03, steps=6).__getitem__)
+
+
+@view("far")
+def kernel(out: Slot, signals: Signals) -> None:
+    """Kernel features of the diffused and structure views, for a class that has several parts."""
+
+    def both(rows: Rows) -> Tensor:
+        parts = [out.store.read("diffused", rows), KERNEL_STRUCTURE * out.store.read("structure", rows)]
+        return normalize(torch.cat(parts, 1))
+
+    out.write(both, kernel_map(both(out.store.sample), out.store.width))
+
+
+@view("columns")
+def columns(out: Slot, signals: Signals) -> None:
+    """Degrees, and a table's numbers and categories at equal weight."""
+    out.write_components(lambda rows: with_fourier_features(signals.columns[rows]))
+
+
+def _mean(walk: sp.csr_array, values: Tensor, rows: Rows) -> Tensor:
+    return SparseMatrix.from_scipy(walk[rows], values.device) @ values
+
+
+# The name and kind of each place along the views' dimension.
+NAMES = [name for name, each in VIEWS.items() for _ in range(each.span)]
+KINDS = [VIEWS[name].kind for name in NAMES]

@@ -1,0 +1,88 @@
+"""What the views are made from: a graph's features, eigenvectors and single columns."""
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from fewnode.core.graph import Graph
+from fewnode.features.blocks import Features
+from fewnode.features.reduce import Reducer
+from fewnode.methods.auto.views.maps import with_fourier_features
+from fewnode.methods.auto.views.store import view_layout
+from fewnode.ops.linalg import principal_axes
+from fewnode.ops.noise import random_signs
+from fewnode.ops.propagate import propagate_in_place
+from fewnode.ops.sparse import gcn_operator, normalize_rows
+
+# A graph with a lower mean degree is walked further, up to twice as far.
+DENSE_DEGREE = 20
+# Subspace iteration: rounds, and products a round. Whitening by a power under 1/2 mutes weak directions.
+ROUNDS, PRODUCTS, WHITENING = 4, 3, 0.4
+# The length of a node's own columns, beside the unit length of its degrees.
+COLUMNS_WEIGHT = 1.5
+LEAST_DEGREE_STD = 0.05
+
+
+class Signals:
+    """`features`, `spectral` and `columns` are (n, any). Without features, eigenvectors take their place."""
+
+    def __init__(self, graph: Graph, features: Features, seed: int, device: torch.device) -> None:
+        width, dtype = view_layout(graph.n_nodes)
+        self.graph, self.walk = graph, normalize_rows(graph.undirected)
+        self.operator = gcn_operator(graph.undirected, device).to(dtype)
+        self.reach = float(np.sqrt(DENSE_DEGREE * graph.n_nodes / max(graph.undirected.nnz, 1)).clip(1, 2))
+        self.spectral = self._eigenvectors(width * (1 if features.blocks else 2), seed).to(dtype)
+        self.columns = _degree_columns(graph, self.walk, device)
+        if not features.blocks:
+            self.features = self.spectral.clone()
+            return
+        reducer = Reducer.fit(graph, features, rank=4 * width, seed=seed, device=device)
+        reduced = reducer.transform(graph, features, device)
+        narrow = _equalised(reduced[:, reducer.narrow_columns(features).to(device)])
+        self.columns = torch.cat([self.columns, narrow], 1)
+        self.features = with_fourier_features(reduced).to(dtype)
+
+    def take(self, name: str) -> Tensor:
+        """Hand a signal to its last reader, who may overwrite it; its memory is then freed."""
+        return vars(self).pop(name)
+
+    def diffuse(self, signal: Tensor, *, restart: float, steps: int) -> Tensor:
+        """Personalised PageRank in place, with more steps on a sparse graph."""
+        return propagate_in_place(self.operator, signal, restart=restart, steps=round(steps * self.reach))
+
+    def _eigenvectors(self, width: int, seed: int) -> Tensor:
+        """(n, at most width): about the leading eigenvectors of the regularised adjacency, in unit rows.
+
+        Adding the mean degree to each degree keeps small components from taking the leading places.
+        """
+        device, dtype = self.operator.values.device, self.operator.values.dtype
+        degrees = torch.as_tensor(np.diff(self.walk.indptr), dtype=torch.float32, device=device)[:, None]
+        damping = ((degrees + 1) / (degrees + 1 + degrees.mean())).sqrt().to(dtype)
+        basis = torch.from_numpy(random_signs(self.graph.ids.keys, width, seed)).to(device).mul_(degrees > 0)
+        for _ in range(ROUNDS):
+            walked = basis.to(dtype)
+            for _ in range(round(PRODUCTS * self.reach)):
+                walked = (self.operator @ walked.mul_(damping)).mul_(damping)
+            basis.copy_(walked)
+            values, axes = principal_axes(basis.T @ basis / len(basis), width)
+            basis = basis @ (axes * (values / values[:1]) ** -WHITENING * values[:1].rsqrt())
+        return normalize(basis, eps=1e-30, out=basis)
+
+
+def _degree_columns(graph: Graph, walk: sp.csr_array, device: torch.device) -> Tensor:
+    """Standardised logs of a node's degree and its neighbours', and with direction, of those out and in."""
+    degrees = np.log1p(np.diff(walk.indptr), dtype=np.float32)
+    columns, links = [degrees, walk @ degrees], graph.adjacency
+    if graph.directed:
+        columns += map(np.log1p, (np.diff(links.indptr), np.bincount(links.indices, minlength=len(degrees))))
+    table = np.stack(columns, axis=1).astype(np.float64)
+    table = (table - table.mean(0)) / (table.std(0) + LEAST_DEGREE_STD) / len(columns) ** 0.5
+    return torch.as_tensor(table, dtype=torch.float32, device=device)
+
+
+def _equalised(columns: Tensor) -> Tensor:
+    """A table's own columns at equal weight again: the labels may need one that the edges ignore."""
+    std = columns.std(0, correction=0) if columns.shape[1] else columns.new_ones(0)
+    return columns / (std + 1e-9) / max(columns.shape[1], 1) ** 0.5 * COLUMNS_WEIGHT
