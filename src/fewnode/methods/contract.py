@@ -13,6 +13,7 @@ from fewnode.core.graph import Graph
 from fewnode.core.labels import Labels, Task
 from fewnode.core.prediction import Review
 from fewnode.features.blocks import Features
+from fewnode.methods.settings import Checked
 
 Encoding = TypeVar("Encoding")
 Fit = TypeVar("Fit")
@@ -45,7 +46,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hooks(ABC, Generic[Encoding, Fit]):
+class Hooks(Checked, ABC, Generic[Encoding, Fit]):
     """A method's settings, all of them JSON values. What it learns lives in what its hooks return.
 
     No hook may change its arguments. `encode` and `adapt` run with PyTorch's global generator set

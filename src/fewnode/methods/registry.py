@@ -4,7 +4,6 @@ from dataclasses import fields
 from difflib import get_close_matches
 from importlib import import_module
 from importlib.metadata import entry_points
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from fewnode.core.errors import InputError, some
@@ -52,13 +51,6 @@ BUILT_IN = {
     "n-gcn": "baselines.gnn.n_gcn:NGCN",
 }
 
-_KINDS: dict[type, tuple[type, str]] = {
-    bool: (bool, "true or false"),
-    int: (Integral, "a whole number"),
-    float: (Real, "a number"),
-    str: (str, "a word"),
-}
-
 
 def method_names() -> list[str]:
     """The built-in methods, then those that installed packages add."""
@@ -85,13 +77,9 @@ def method_class(name: str) -> "type[Method]":
 
 def make_method(name: str, **settings: Any) -> "Method":
     cls = method_class(name)
-    known = {field.name: field.default for field in fields(cls)}
+    known = [field.name for field in fields(cls)]
     if unknown := [key for key in settings if key not in known]:
         raise InputError(f"The method {name!r} has no setting {some(unknown)}. It has: {', '.join(known)}.")
-    for key, value in settings.items():
-        kind, words = _KINDS.get(type(known[key]), (object, ""))
-        if not isinstance(value, kind):
-            raise InputError(f"The setting {key!r} takes {words}, such as {known[key]!r}, not {value!r}.")
     return cls(**settings)
 
 
