@@ -293,3 +293,10 @@ def test_a_saved_row_index_is_not_taken_for_shuffled_ids(put):
         put("e.csv", "from,to\n0,1\n1,2\n"), put("n.csv", ",person,age\n0,2,30\n1,0,41\n2,1,52\n")
     )
     assert graph.ids.text.to_pylist() == ["2", "0", "1"]
+
+
+def test_long_cells_need_no_setting_of_the_process(put):
+    limit, text = csv.field_size_limit(), "long\n" * 2**16
+    graph = read_graph(put("e.csv", "from,to\na,b\n"), put("n.csv", f'id,text\na,"{text}"\nb,short\n'))
+    assert graph.columns["text"].to_pylist() == [text, "short"]
+    assert csv.field_size_limit() == limit < len(text)

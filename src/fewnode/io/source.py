@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import mmap
 import os
 import zipfile
 import zlib
@@ -19,6 +20,7 @@ from fewnode.core.errors import InputError
 from fewnode.core.limits import check_unpacked, require_memory
 
 AnyPath = str | os.PathLike[str]
+Content = bytes | bytearray | mmap.mmap
 
 _PACKED: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -80,6 +82,10 @@ class Source:
 
     def arrow(self) -> pa.NativeFile:
         return pa.OSFile(os.fsencode(self.path)) if self.content is None else pa.BufferReader(self.content)
+
+    def view(self) -> Content:
+        with self.open() as file:
+            return self.content or mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def start(self, count: int) -> bytes:
         with self.open() as file:

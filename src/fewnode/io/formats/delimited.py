@@ -1,9 +1,7 @@
 """CSV, TSV and lists separated by spaces. Arrow reads the cells, all as text."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,7 +12,6 @@ import pyarrow.csv
 
 from fewnode.core.columns import TEXT, text_bytes, trimmed
 from fewnode.core.errors import InputError
-from fewnode.core.limits import require_memory
 from fewnode.io.dialect import Dialect
 from fewnode.io.layout import (
     SAMPLE_ROWS,
@@ -27,7 +24,7 @@ from fewnode.io.layout import (
     is_comment,
     usual_width,
 )
-from fewnode.io.source import Source
+from fewnode.io.source import Content, Source
 from fewnode.tables.sheet import Sheet
 
 _MAX_ROW_BYTES = 2**23
@@ -35,12 +32,12 @@ _SAMPLE_BYTES = 2**17
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
 _SPACES = ""
+_QUOTED = '[^"]*(?:""[^"]*)*'
 _ORANGE_ROLES = re.compile(r"((class|meta|ignore|weight|[cmiw]|\S+=\S+) ?)*")
 
 
 def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str) -> Sheet:
     source = source.as_utf8(dialect.encoding)
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * _MAX_ROW_BYTES))
     sample = _sample(source)
     if role == "edges" and re.match(r"\S+ \S+ \{('.*)?\}\s", sample):
         source = _without_dictionaries(source)
@@ -48,8 +45,9 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
     # These may be a list of names, in which spaces separate nothing.
     one_column = role == "candidates" or (role == "nodes" and source.ending in (".csv", ".tsv"))
     separator = _choose_separator(sample, one_column)
-    padded = separator != _SPACES and f'{separator} "' in sample
-    grid = list(islice(_split(io.StringIO(sample, newline=""), separator, padded), SAMPLE_ROWS))
+    if separator != _SPACES and f'{separator} "' in sample:
+        source = Source(source.path, _unpadded(source.text(None), separator))
+    grid = _grid(sample, separator, SAMPLE_ROWS)
     if re.match(r"sep=.[\r\n]", sample):
         grid[0] = []
     layout = find_layout(
@@ -57,14 +55,14 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
     )
     orange = source.ending == ".tab" and _has_orange_header(grid, layout)
     reader = _Reader(
-        source, separator, padded, layout.start + 2 * orange, layout.names, ["", "?"] if orange else [""]
+        source, separator, layout.start + 2 * orange, layout.names, ["", "?"] if orange else [""]
     )
     batches = reader.batches()
     commas = separator != "," and re.search(r"[;\t]\s*-?[\d.]+,\d+\s*([;\t]|$)", sample, re.M)
     comments = " ".join(re.findall(r"^#.*", sample[:2000], re.M)).lower()
     return Sheet(
         source.name,
-        next(batches, None) or reader.table([]),
+        next(batches, None) or pa.table(dict.fromkeys(layout.names, pa.array([], TEXT))),
         batches,
         reader.place,
         layout.has_header,
@@ -77,19 +75,18 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
 
 @dataclass(eq=False)
 class _Reader:
-    """Python's `csv` goes through the file again only to find the row for a message."""
+    """Python goes through the file again only to find the row for a message."""
 
     source: Source
     separator: str
-    padded: bool
     start: int
     names: list[str]
     blanks: list[str]
 
     def batches(self) -> Iterator[pa.Table]:
-        spans_lines = self.padded
+        spans_lines = False
         try:
-            for batch in self._by_python() if self.padded else self._by_arrow():
+            for batch in self._by_arrow():
                 spans_lines = spans_lines or any(map(_has_line_break, batch.columns))
                 if len(batch := _without_blank_rows(batch)):
                     yield batch
@@ -105,23 +102,17 @@ class _Reader:
             ) from error
         if spans_lines:
             # Arrow lets a quote that is never closed swallow the rows after it.
-            self._find_fault()
+            self._check_quotes()
 
     def place(self, index: int) -> str:
         number, _ = next(islice(self._records(), index, None))
         return f"row {number}"
 
-    def table(self, rows: list[Row]) -> pa.Table:
-        columns = zip(*rows, strict=True) if rows else [[]] * len(self.names)
-        return pa.table(
-            [pa.array([cell or None for cell in cells], TEXT) for cells in columns], names=self.names
-        )
-
     def _by_arrow(self) -> Iterator[pa.Table]:
         spaces = self.separator == _SPACES
         names = ["line"] if spaces else self.names
         stream = self.source.arrow()
-        stream.seek(self._start_byte())
+        stream.seek(max((end for end, _ in islice(self._rows(), self.start)), default=0))
         if stream.tell() == self.source.size:
             return
         reader = pa.csv.open_csv(
@@ -152,34 +143,23 @@ class _Reader:
             cells = cells.filter(pc.invert(odd))
         return pa.table([pc.list_element(cells, column) for column in range(width)], names=self.names)
 
-    def _by_python(self) -> Iterator[pa.Table]:
-        require_memory(3 * self.source.size, f"Reading {self.source.name}")
-        rows = self._checked_rows()
-        while batch := list(islice(rows, 100_000)):
-            yield self.table(batch)
-
     def _skip_or_stop(self, row: "pa.csv.InvalidRow") -> str:
         cells = row.text.split(self.separator or None)
         return "skip" if is_blank(cells) or is_comment(cells, len(self.names)) else "error"
 
-    def _lines(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self.source.open(), encoding="utf-8", errors="surrogateescape", newline="")
-
-    def _start_byte(self) -> int:
-        with self._lines() as lines:
-            passed: list[str] = []
-            for _ in islice(_split(_recorded(lines, passed), self.separator, self.padded), self.start):
-                pass
-        return len("".join(passed).encode(errors="surrogateescape"))
+    def _rows(self) -> Iterator[tuple[int, Row]]:
+        return _split(self.source.view(), self.separator)
 
     def _records(self) -> Iterator[tuple[int, Row]]:
         """The data rows, numbered as a spreadsheet would."""
-        with self._lines() as lines:
-            for number, row in enumerate(_split(lines, self.separator, self.padded), 1):
-                if number > self.start and not is_blank(row) and not is_comment(row, len(self.names)):
-                    yield number, row
+        for number, (_, row) in enumerate(self._rows(), 1):
+            if number > self.start and not is_blank(row) and not is_comment(row, len(self.names)):
+                yield number, row
 
-    def _checked_rows(self) -> Iterator[Row]:
+    def _find_fault(self) -> None:
+        """Raise for the first bad row, if there is one."""
+        if self.separator != _SPACES:
+            self._check_quotes()
         for number, row in self._records():
             where = f"{self.source.name}, row {number}"
             if re.search("[\udc80-\udcff]", "".join(row)):
@@ -190,29 +170,17 @@ class _Reader:
                     f"{(self.separator or ' ').join(row)[:60]!r}. Add the missing cells, or put double "
                     "quotes around a cell that holds the separator."
                 )
-            yield row
-
-    def _find_fault(self) -> None:
-        """Raise for the first bad row, if there is one."""
-        if self.separator != _SPACES:
-            self._check_quotes()
-        for _ in self._checked_rows():
-            pass
 
     def _check_quotes(self) -> None:
-        with self._lines() as lines:
-            rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True)
-            while True:
-                first_line = rows.line_num + 1
-                try:
-                    if next(rows, None) is None:
-                        return
-                except csv.Error as error:
-                    if rows.line_num > first_line or "expected after" not in str(error):
-                        raise InputError(
-                            f"{self.source.name}, row {first_line}: a double quote opens a cell and is "
-                            'not closed. Close it; inside a quoted cell, write a quote twice ("").'
-                        ) from error
+        """Text may follow a closing quote, but not in a cell of several lines."""
+        edge = rf"{re.escape(self.separator)}\r\n"
+        for cell in re.finditer(rf'"(?<![^{edge}]")({_QUOTED})("?)([^{edge}]*)'.encode(), self.source.view()):
+            if not cell[2] or (cell[3] and re.search(rb"[\r\n]", cell[1])):
+                number = sum(end <= cell.start() for end, _ in self._rows()) + 1
+                raise InputError(
+                    f"{self.source.name}, row {number}: a double quote opens a cell and is "
+                    'not closed. Close it; inside a quoted cell, write a quote twice ("").'
+                )
 
 
 def _sample(source: Source) -> str:
@@ -250,25 +218,36 @@ def _choose_separator(sample: str, one_column: bool) -> str:
 
 
 def _agreement(sample: str, separator: str) -> float:
-    grid = list(islice(_split(io.StringIO(sample, newline=""), separator, separator != " "), 200))
-    rows = list(filled_rows(grid).values())
+    rows = list(filled_rows(_grid(sample, separator, 200)).values())
     width = usual_width(rows)
     return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
 
 
-def _split(lines: Iterable[str], separator: str, padded: bool) -> Iterator[Row]:
-    lines = (line if number else line.removeprefix("\ufeff") for number, line in enumerate(lines))
-    if separator == _SPACES:
-        return (
-            [line] if re.match(r"\s*[#%](\s|$)", line) else re.findall(r"\S+", line, re.A) for line in lines
-        )
-    return csv.reader(lines, delimiter=separator, skipinitialspace=padded and separator != " ")
+def _grid(sample: str, separator: str, n_rows: int) -> list[Row]:
+    return [row for _, row in islice(_split(_unpadded(sample, separator), separator), n_rows)]
 
 
-def _recorded(lines: Iterable[str], passed: list[str]) -> Iterator[str]:
-    for line in lines:
-        passed.append(line)
-        yield line
+def _unpadded(text: str, separator: str) -> bytes:
+    """Without the spaces before an opening quote, after which Arrow would take it for text."""
+    if separator.strip(" ") and ' "' in text:
+        text = re.sub(rf'(?<![^{re.escape(separator)}\r\n]) *("{_QUOTED}"?)', r"\1", text)
+    return text.encode()
+
+
+def _split(content: Content, separator: str) -> Iterator[tuple[int, Row]]:
+    """The byte after each row, and its cells. `csv` reads long cells only under a process-wide setting."""
+    mark = re.escape(separator)
+    cell = rf'(?:"({_QUOTED})"?)?([^{mark}\r\n]*)'
+    line = rf"{cell}(?:{mark}{cell})*" if separator else r"[^\r\n]*"
+    for found in re.finditer(rb"(?!\Z)(?:\A\xef\xbb\xbf)?(%b)(?:\r\n?|\n|\Z)" % line.encode(), content):
+        text = found[1].decode(errors="surrogateescape")
+        if separator:
+            row = [
+                quoted.replace('""', '"') + rest for quoted, rest in re.findall(mark + cell, separator + text)
+            ]
+        else:
+            row = [text] if re.match(r"\s*[#%](\s|$)", text) else re.findall(r"\S+", text, re.A)
+        yield found.end(), row
 
 
 def _has_orange_header(grid: list[Row], layout: Layout) -> bool:
