@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from fewnode.core.graph import Graph
+from fewnode.tables.graph import Graph
 
 # Tests run in parallel processes, where PyTorch's own threads only get in each other's way.
 torch.set_num_threads(1)

@@ -11,10 +11,10 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fewnode
-from fewnode.core.graph import Graph
 from fewnode.core.prediction import Status
 from fewnode.datasets import Dataset
 from fewnode.methods.registry import method_class, method_names
+from fewnode.tables.graph import Graph
 
 NOVEL, BASE, VALIDATION = (0, 1, 2), (3, 4, 5), (6, 7)
 SHOTS = 3

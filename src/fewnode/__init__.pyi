@@ -2,7 +2,6 @@ from .api import classify as classify
 from .api import fit as fit
 from .api import suggest as suggest
 from .core.errors import InputError as InputError
-from .core.graph import Graph as Graph
 from .core.prediction import Prediction as Prediction
 from .datasets import Dataset as Dataset
 from .datasets import load_dataset as load_dataset
@@ -30,5 +29,6 @@ from .report.scorecard import score as score
 from .storage import load as load
 from .storage import save as save
 from .studies.run import reproduce as reproduce
+from .tables.graph import Graph as Graph
 
 __version__: str

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.prediction import Prediction
 from fewnode.core.progress import announce
@@ -14,6 +13,7 @@ from fewnode.labels.table import LabelTable, labels_from_column
 from fewnode.methods.base import Method
 from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
+from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
     from fewnode.storage import SavedModel

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewnode.api import fit
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.methods.model import Fitted
+from fewnode.tables.graph import Graph
 
 UNLABELLED = -1
 

@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose
 from torch.nn.functional import logsigmoid, normalize
 from torch.testing import assert_close
 
-from fewnode.core.graph import Graph
 from fewnode.core.labels import Labels, Task
 from fewnode.methods.baselines.classic.planetoid import same_label
 from fewnode.methods.baselines.classic.skip_gram import FeatureSkipGram, Walker, skip_gram_loss
 from fewnode.methods.registry import make_method
 from fewnode.nn.probe import fit_probes
+from fewnode.tables.graph import Graph
 
 LABELS = Labels(np.array([30, 4, 17, 8]), np.array([0, 1, 2, 1]), ("a", "b", "c"))
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.tables.adjacency import Edges, build_adjacency
+from fewnode.tables.graph import Graph
 from fewnode.tables.numbers import read_numbers
 
 records = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.sampled_from([0, 0.5, 1, 3])))

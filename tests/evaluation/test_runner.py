@@ -13,10 +13,10 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.evaluation import Episodes, FewLabels, PublicSplit, benchmark
 from fewnode.evaluation.job import Meter
 from fewnode.evaluation.statistics import calibration_error, macro_f1
+from fewnode.tables.graph import Graph
 
 
 def raising(error, at):

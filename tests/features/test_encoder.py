@@ -8,9 +8,9 @@ import pytest
 import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.features import terms, text_model
 from fewnode.features.encoder import Encoder
+from fewnode.tables.graph import Graph
 
 N = 40
 rng = np.random.default_rng(0)

@@ -10,12 +10,12 @@ from numpy.testing import assert_allclose
 
 import fewnode
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.methods.explain import explain
 from fewnode.methods.gil import GIL
 from fewnode.methods.gil.batches import Batches, Known
 from fewnode.methods.gil.training import Trainer
+from fewnode.tables.graph import Graph
 
 SHORT = {"width": 16, "pretrain_steps": 20, "meta_steps": 8, "device": "cpu"}
 

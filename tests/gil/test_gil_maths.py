@@ -9,7 +9,6 @@ import scipy.sparse as sp
 import torch
 from numpy.testing import assert_allclose
 
-from fewnode.core.graph import Graph
 from fewnode.methods.contract import seeded
 from fewnode.methods.gil import GIL
 from fewnode.methods.gil.field import Operators
@@ -17,6 +16,7 @@ from fewnode.methods.gil.inference import Fit
 from fewnode.methods.gil.network import Network
 from fewnode.methods.gil.references import even_sample
 from fewnode.methods.gil.training import Trainer, meta_gradient
+from fewnode.tables.graph import Graph
 
 N, CPU = 60, torch.device("cpu")
 LABELS = {node: node % 3 for node in range(9)}

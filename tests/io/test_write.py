@@ -10,9 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewnode.core.columns import TEXT
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.core.prediction import Prediction, Review
 from fewnode.io.formulas import guarded, unguarded
 from fewnode.io.read import read_graph
@@ -25,6 +23,8 @@ from fewnode.io.write import (
     write_table,
 )
 from fewnode.labels.files import read_labels, read_predictions
+from fewnode.tables.columns import TEXT
+from fewnode.tables.graph import Graph
 
 IDS = ["=1+1", "-1", "007", 'a,"b"\n<c>', "@ann", "'=x", "x;=2", "é"]
 

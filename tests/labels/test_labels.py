@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.labels.files import read_labels, read_nodes, read_predictions
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.table import labels_from_column, labels_from_mapping
+from fewnode.tables.graph import Graph
 
 IDS = ["007", "7", "New York", "d"]
 EXPECTED = {"007": "NA", "7": "-1", "New York": "0"}

@@ -6,10 +6,10 @@ import scipy.sparse as sp
 import torch
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.methods import explain as module
 from fewnode.methods.base import Method
 from fewnode.methods.explain import explain
+from fewnode.tables.graph import Graph
 
 # The chain 0 - 1 - ... - 9, and node 10 on its own.
 GRAPH = Graph.from_arrays(sp.block_diag([sp.eye_array(10, k=1), [[0]]]), np.ones((11, 1)))

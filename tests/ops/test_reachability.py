@@ -4,7 +4,6 @@ import scipy.sparse as sp
 import torch
 from scipy.sparse.csgraph import shortest_path
 
-from fewnode.core.graph import Graph
 from fewnode.ops import reachability
 from fewnode.ops.reachability import (
     NO_PATH,
@@ -15,6 +14,7 @@ from fewnode.ops.reachability import (
     walk_chances,
 )
 from fewnode.ops.sparse import SparseMatrix, normalize_rows
+from fewnode.tables.graph import Graph
 
 
 def scattered(n, degree, directed=False, seed=0):

@@ -8,11 +8,11 @@ import torch
 from numpy.testing import assert_allclose
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.methods.registry import make_method
 from fewnode.methods.vnt import VNT, VNTGPPE, backbone, export_prompt, fit_with_prompt, tuning
 from fewnode.methods.vnt.gppe import SourceTasks
 from fewnode.storage import load, save
+from fewnode.tables.graph import Graph
 
 TINY = {"width": 32, "pretrain_steps": 8, "tune_steps": 3, "device": "cpu"}
 SOURCES = {"source_tasks": 6, "source_queries": 4, "evolve_steps": 4, "evolve_rate": 0.01}

@@ -12,9 +12,9 @@ from fewnode.cli.console import note, notes
 from fewnode.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fewnode.core.graph import Graph
     from fewnode.io.dialect import Dialect
     from fewnode.labels.table import LabelTable
+    from fewnode.tables.graph import Graph
 
 GRAPH, LABELS, OUTPUT, METHOD = "Graph", "Labels", "Output", "Method"
 LAYOUT = "Unusual files"

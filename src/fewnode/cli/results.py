@@ -9,9 +9,9 @@ from fewnode.cli.options import OUTPUT, option
 from fewnode.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fewnode.core.graph import Graph
     from fewnode.core.prediction import Prediction
     from fewnode.methods.model import Fitted
+    from fewnode.tables.graph import Graph
 
 MOST_CLASSES, MOST_DOUBTS = 20, 10
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels
+from fewnode.tables.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.datasets.dataset import Dataset
+from fewnode.tables.graph import Graph
 
 # generate_graph(**ARXIV_SIZE) stands in for ogbn-arxiv where only its size matters.
 ARXIV_SIZE = {"n_nodes": 169_343, "n_edges": 1_166_243, "n_features": 128, "n_classes": 40}

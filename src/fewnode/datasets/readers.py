@@ -15,9 +15,9 @@ import pyarrow.csv
 import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.datasets.dataset import Dataset, Split
 from fewnode.datasets.files import checksums, data_folder, read_bytes
+from fewnode.tables.graph import Graph
 
 PLANETOID_VALIDATION_NODES = 500
 

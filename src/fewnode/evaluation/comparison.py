@@ -10,7 +10,6 @@ import numpy as np
 from scipy.stats import binomtest
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping
 from fewnode.core.printing import table_text
 from fewnode.datasets import Dataset
@@ -20,6 +19,7 @@ from fewnode.evaluation.records import save_records
 from fewnode.evaluation.results import Cell, Results, number_text
 from fewnode.evaluation.runner import Methods, benchmark, named_methods
 from fewnode.evaluation.statistics import macro_f1
+from fewnode.tables.graph import Graph
 
 LEVEL = 0.05
 # Methods whose accuracies are known to lie closer than this are as good as each other.

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import Column, is_list, matches, trimmed, whole
 from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
+from fewnode.tables.columns import Column, is_list, matches, trimmed, whole
 
 ISO = "ISO8601"
 _DAY_FIRST, _MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fewnode.core.columns import plain_name
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
 from fewnode.features.blocks import Block, Features
 from fewnode.features.guess import Use, guess_use
 from fewnode.features.recipes import MatrixRecipe, Recipe, TermRecipe, restore_recipe
+from fewnode.tables.columns import plain_name
+from fewnode.tables.graph import Graph
 from fewnode.tables.node_table import decimal_mark
 
 

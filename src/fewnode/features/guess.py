@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import is_list, is_text, matches, plain_name, trimmed, whole
 from fewnode.core.errors import InputError
 from fewnode.features.cells import (
     LIKE_A_DATE,
@@ -17,6 +16,7 @@ from fewnode.features.cells import (
     number_lists,
     read_days,
 )
+from fewnode.tables.columns import is_list, is_text, matches, plain_name, trimmed, whole
 from fewnode.tables.numbers import GAP, read_numbers
 
 # The share of the filled cells that must be of a type; the others become gaps.

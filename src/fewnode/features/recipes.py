@@ -9,15 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from fewnode.core.columns import TEXT, trimmed
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph, Matrix
+from fewnode.core.graph import Matrix
 from fewnode.features.blocks import Block
 from fewnode.features.cells import read_days, read_vectors
 from fewnode.features.guess import Use
 from fewnode.features.scaling import NARROW, Form, Scaling
 from fewnode.features.terms import STEM, Terms, count_categories, count_tags, count_words_and_stems
 from fewnode.features.text_model import embed_text
+from fewnode.tables.columns import TEXT, trimmed
+from fewnode.tables.graph import Graph
 from fewnode.tables.numbers import read_numbers
 
 MAX_TERMS = 80_000

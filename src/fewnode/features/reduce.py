@@ -7,12 +7,12 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from fewnode.core.graph import Graph
 from fewnode.features.blocks import Features
 from fewnode.ops.linalg import principal_axes, top_directions
 from fewnode.ops.noise import random_signs, sample_rows, scramble
 from fewnode.ops.propagate import propagate
 from fewnode.ops.sparse import SparseMatrix, gcn_operator, inverse, scaled
+from fewnode.tables.graph import Graph
 
 # Statistics and bases come from at most this many rows.
 SAMPLE = 50_000

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from fewnode.core.columns import TEXT, Column, as_text, is_list, matches, trimmed, whole
+from fewnode.tables.columns import TEXT, Column, as_text, is_list, matches, trimmed, whole
 
 # Ends each stem, to keep it apart from a word of the same letters.
 STEM = "*"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from fewnode.core.columns import Column, trimmed
 from fewnode.core.errors import InputError
 from fewnode.core.progress import track
+from fewnode.tables.columns import Column, trimmed
 
 _TEXTS_AT_ONCE = 256
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import matches, text_bytes
+from fewnode.tables.columns import matches, text_bytes
 
 _RISKY = r"^'*(\s*[=+@-]|[\t\r])"
 _HARMLESS = r"^([-+]|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|@\w+)$"

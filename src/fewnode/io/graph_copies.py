@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import TEXT, as_text, distinct_names, text_bytes
-from fewnode.core.graph import Graph
+from fewnode.tables.columns import TEXT, as_text, distinct_names, text_bytes
+from fewnode.tables.graph import Graph
 
 _AT_ONCE = 2**18
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'

@@ -8,11 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import as_text, distinct_names
-from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.core.limits import require_memory
-from fewnode.core.matrices import FeatureMatrix
 from fewnode.io.formats.document import Document
 from fewnode.io.formats.gml import read_gml
 from fewnode.io.formats.market import read_market
@@ -22,7 +19,10 @@ from fewnode.io.formats.xml import read_xml
 from fewnode.io.graph_copies import earlier_results
 from fewnode.io.source import Source
 from fewnode.tables.assemble import assemble, check_overlap, padded
+from fewnode.tables.columns import as_text, distinct_names, drawing_columns
 from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.graph import Graph
+from fewnode.tables.matrices import FeatureMatrix
 from fewnode.tables.node_table import NodeTable, marked, usual_id_column
 from fewnode.tables.sheet import Sheet
 
@@ -61,7 +61,8 @@ def graph_of(
     """Without `nodes`, `id_column` names the attribute to use in place of the file's own ids."""
     source, target = document.edges.names[:2]
     options = replace(options, source=source, target=target)
-    graph = assemble(document.edges, document.nodes, None, options, "id").with_drawing_columns()
+    graph = Graph.of(assemble(document.edges, document.nodes, None, options, "id"))
+    graph = replace(graph, column_types=drawing_columns(graph.columns))
     graph = graph.select(ignore=earlier_results(graph.columns.column_names))
     listing = document.nodes
     if nodes is not None:

@@ -5,8 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fewnode.core.columns import CLASS_NAMES, ID_NAMES, WEIGHT_NAMES, distinct_names, end_columns, plain_name
 from fewnode.core.errors import InputError, some
+from fewnode.tables.columns import (
+    CLASS_NAMES,
+    ID_NAMES,
+    WEIGHT_NAMES,
+    distinct_names,
+    end_columns,
+    plain_name,
+)
 
 Row = Sequence[str]
 # Tells whether a cell is the id of a known node; None where no node is known yet.

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fewnode.core.columns import trimmed
-from fewnode.core.graph import Graph
 from fewnode.core.limits import require_memory
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.formats.matrices import read_matrix
@@ -12,7 +10,9 @@ from fewnode.io.graph_files import graph_of, read_document
 from fewnode.io.source import AnyPath, Source
 from fewnode.io.tables import open_table
 from fewnode.tables.assemble import assemble
+from fewnode.tables.columns import trimmed
 from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.graph import Graph
 from fewnode.tables.sheet import Sheet
 
 _SAMPLE = 100_000
@@ -53,7 +53,7 @@ def read_graph(
         node_sheet = None if listing is None else open_table(listing, dialect, "nodes")
         graph = graph_of(document, node_sheet, matrix, options, id_column)
     else:
-        graph = assemble(*_open_tables(main, listing, dialect), matrix, options, id_column)
+        graph = Graph.of(assemble(*_open_tables(main, listing, dialect), matrix, options, id_column))
     return graph.select(use, ignore, types)
 
 

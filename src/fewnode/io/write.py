@@ -15,14 +15,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import TEXT, as_text, distinct_names, is_list, matches, text_bytes, whole
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.core.prediction import Prediction, Status
 from fewnode.io.formats.excel import write_excel
 from fewnode.io.formulas import guarded
 from fewnode.io.graph_copies import write_gexf, write_graphml
 from fewnode.io.source import AnyPath
+from fewnode.tables.columns import TEXT, as_text, distinct_names, is_list, matches, text_bytes, whole
+from fewnode.tables.graph import Graph
 
 _ROWS_AT_ONCE = 2**17
 _DIGITS = 6

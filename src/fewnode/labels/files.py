@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import CLASS_NAMES, TEXT, as_text, plain_name, trimmed, usual_column
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.formulas import unguarded
 from fewnode.io.source import AnyPath, Source
 from fewnode.io.tables import open_table
 from fewnode.labels.spelling import settle_classes
 from fewnode.labels.table import LabelTable, class_cells
+from fewnode.tables.columns import CLASS_NAMES, TEXT, as_text, plain_name, trimmed, usual_column
+from fewnode.tables.graph import Graph
 from fewnode.tables.node_table import best_match, id_cells, usual_id_column
 from fewnode.tables.numbers import read_numbers
 from fewnode.tables.sheet import Sheet

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import is_list, plain_name, trimmed
-from fewnode.core.graph import Graph
 from fewnode.labels.table import LabelTable
+from fewnode.tables.columns import is_list, plain_name, trimmed
+from fewnode.tables.graph import Graph
 
 # A column may disagree with a few labels, which may have been corrected, and still be their source.
 _LEAST_AGREEMENT = 0.8

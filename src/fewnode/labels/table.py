@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import as_text, is_list, trimmed, whole
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping
 from fewnode.labels.spelling import settle_classes, several_classes
+from fewnode.tables.columns import as_text, is_list, trimmed, whole
+from fewnode.tables.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels
 from fewnode.methods.contract import Encoding, Fit, Hooks
 from fewnode.methods.model import Prepared
+from fewnode.tables.graph import Graph
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 import torch
 from torch import Tensor
 
-from fewnode.core.graph import Graph
 from fewnode.core.labels import Labels, Task
 from fewnode.core.prediction import Review
 from fewnode.features.blocks import Features
 from fewnode.methods.settings import Checked
+from fewnode.tables.graph import Graph
 
 Encoding = TypeVar("Encoding")
 Fit = TypeVar("Fit")

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.prediction import Prediction, Review
 from fewnode.features.encoder import Encoder
@@ -18,6 +17,7 @@ from fewnode.methods.contract import Hooks, Inputs, seeded
 from fewnode.methods.decision import decide, has_evidence, with_given
 from fewnode.methods.explain import explain
 from fewnode.ops.device import pick_device
+from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
     import pandas as pd

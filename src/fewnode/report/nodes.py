@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from fewnode.core.graph import Graph
 from fewnode.core.prediction import Prediction, Status
 from fewnode.io.write import suggestion_table
 from fewnode.methods.explain import describe_steps, explain
 from fewnode.methods.model import Fitted
 from fewnode.ops.noise import sample_rows
+from fewnode.tables.graph import Graph
 
 ABSENT = -1
 TOP_CLASSES = 4

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fewnode.core.columns import as_text
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping
 from fewnode.core.prediction import Prediction
@@ -20,6 +19,7 @@ from fewnode.io.write import prediction_table
 from fewnode.labels.files import read_labels, read_predictions
 from fewnode.labels.merge import as_table, spelt_like
 from fewnode.labels.table import LabelTable, labels_from_column
+from fewnode.tables.columns import as_text
 from fewnode.tables.edge_table import EdgeOptions
 
 BANDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 1)

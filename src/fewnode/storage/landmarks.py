@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fewnode.core.graph import Graph
 from fewnode.features.blocks import Features
 from fewnode.ops.noise import sample_rows
+from fewnode.tables.graph import Graph
 
 COUNT = 32
 LEAST_SHARE = 0.3

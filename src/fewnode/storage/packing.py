@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from fewnode.core.graph import Graph
 from fewnode.core.ids import NodeIds
+from fewnode.tables.graph import Graph
 
 Arrays = dict[str, np.ndarray]
 _CSR = ("data", "indices", "indptr", "shape")

@@ -12,7 +12,6 @@ import safetensors.numpy
 import safetensors.torch
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.features.encoder import Encoder
 from fewnode.labels.leaks import hide_labels
@@ -26,6 +25,7 @@ from fewnode.ops.device import pick_device
 from fewnode.storage.folder import read_folder
 from fewnode.storage.landmarks import is_familiar
 from fewnode.storage.packing import unpack_graph, with_tuples
+from fewnode.tables.graph import Graph
 
 Record = dict[str, Any]
 

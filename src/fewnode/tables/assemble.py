@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import TEXT, matches, trimmed
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
+from fewnode.core.graph import GraphData, Matrix
 from fewnode.core.ids import NodeIds
-from fewnode.core.matrices import FeatureMatrix, Matrix
 from fewnode.tables.adjacency import Edges, build_adjacency
+from fewnode.tables.columns import TEXT, matches, trimmed
 from fewnode.tables.edge_table import EdgeColumns, EdgeOptions, EdgeReader
+from fewnode.tables.matrices import FeatureMatrix
 from fewnode.tables.node_table import NodeTable, best_match
 from fewnode.tables.numbering import whole_numbers
 from fewnode.tables.sheet import Sheet
@@ -30,7 +30,7 @@ def assemble(
     options: EdgeOptions,
     id_column: str | None = None,
     keep_integers: bool = False,
-) -> Graph:
+) -> GraphData:
     """Nodes come in the node table's order; those that only the edges name follow, sorted.
 
     With `keep_integers`, ids from columns of integers are handed back as integers.
@@ -70,7 +70,7 @@ def connect(
     columns: pa.Table | None = None,
     features: Matrix | None = None,
     notes: Sequence[str] = (),
-) -> Graph:
+) -> GraphData:
     """The last step of every way to make a graph."""
     if not len(ids):
         raise InputError("The graph has no nodes. Give it at least the nodes that you have labels for.")
@@ -78,7 +78,7 @@ def connect(
     columns = pa.table({}) if columns is None or not columns.num_columns else columns
     # Arrow keeps the memory of the text that was read, where NumPy and PyTorch could not use it.
     pa.default_memory_pool().release_unused()
-    return Graph(ids, adjacency, directed, columns, features, (*notes, f"{len(ids):,} nodes, {said}"))
+    return GraphData(ids, adjacency, directed, columns, features, (*notes, f"{len(ids):,} nodes, {said}"))
 
 
 def check_overlap(table: NodeTable, edges_name: str, shared: int, n_linked: int, ends: pa.Array) -> None:

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from fewnode.core.columns import TEXT, column_of, distinct_names, plain_table
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
+from fewnode.core.graph import GraphData, Matrix
 from fewnode.core.ids import NodeIds
 from fewnode.core.limits import require_memory
-from fewnode.core.matrices import FeatureMatrix, Matrix, numeric_matrix
 from fewnode.tables.adjacency import Edges, check_weights
 from fewnode.tables.assemble import assemble, connect
+from fewnode.tables.columns import TEXT, column_of, distinct_names, drawing_columns, plain_table
 from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.matrices import FeatureMatrix, numeric_matrix
 from fewnode.tables.node_table import usual_id_column
 from fewnode.tables.sheet import Sheet
 
@@ -24,7 +24,7 @@ _MATRIX_ATTRIBUTE = "features"
 _INDEX = "(index)"
 
 
-def from_arrays(adjacency: Any, features: Any, directed: bool, ids: Iterable[Hashable] | None) -> Graph:
+def from_arrays(adjacency: Any, features: Any, directed: bool, ids: Iterable[Hashable] | None) -> GraphData:
     matrix = numeric_matrix(adjacency, "The adjacency")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(
@@ -46,17 +46,19 @@ def from_arrays(adjacency: Any, features: Any, directed: bool, ids: Iterable[Has
     return connect(nodes, Edges(links.row, links.col, weights), directed, None, _matrix(features, n_nodes))
 
 
-def from_frames(edges: Any, nodes: Any, features: Any, options: EdgeOptions, id_column: str | None) -> Graph:
+def from_frames(
+    edges: Any, nodes: Any, features: Any, options: EdgeOptions, id_column: str | None
+) -> GraphData:
     edge_sheet = _sheet([] if edges is None else edges, "The edge frame")
     if not len(edge_sheet.head) and len(edge_sheet.names) < 2:
         edge_sheet = replace(edge_sheet, head=pa.table({"source": pa.nulls(0), "target": pa.nulls(0)}))
     node_sheet = None if nodes is None else _sheet(_with_index(nodes, id_column), "The node frame")
     matrix = None if features is None else FeatureMatrix.of(features)
     graph = assemble(edge_sheet, node_sheet, matrix, options, id_column, keep_integers=True)
-    return graph.without_columns({_INDEX}.intersection(graph.columns.column_names))
+    return replace(graph, columns=graph.columns.drop_columns({_INDEX} & set(graph.columns.column_names)))
 
 
-def from_networkx(network: Any, weight: str | None) -> Graph:
+def from_networkx(network: Any, weight: str | None) -> GraphData:
     if not hasattr(network, "is_multigraph"):
         raise InputError(f"Expected a networkx graph, not a {type(network).__name__}. See Graph.from_arrays.")
     nodes = list(network)
@@ -70,10 +72,10 @@ def from_networkx(network: Any, weight: str | None) -> Graph:
         check_weights(weights, lambda i: f"The edge {records[i][:2]}", "Correct it, or pass weight=None")
     columns = attribute_table([attributes for _, attributes in network.nodes(data=True)])
     graph = connect(_ids_of(nodes), Edges(ends[:, 0], ends[:, 1], weights), network.is_directed(), columns)
-    return graph.with_drawing_columns()
+    return replace(graph, column_types=drawing_columns(columns))
 
 
-def from_pyg(data: Any, directed: bool | None) -> Graph:
+def from_pyg(data: Any, directed: bool | None) -> GraphData:
     if hasattr(data, "node_types"):
         raise InputError("The graph has several types of node. Pass data.to_homogeneous().")
     n_nodes = data.num_nodes or 0
@@ -102,7 +104,7 @@ def from_pyg(data: Any, directed: bool | None) -> Graph:
     return graph
 
 
-def to_networkx(graph: Graph) -> Any:
+def to_networkx(graph: GraphData) -> Any:
     import networkx as nx
 
     nodes = graph.ids.values(np.arange(graph.n_nodes)).tolist()
@@ -121,7 +123,7 @@ def to_networkx(graph: Graph) -> Any:
     return network
 
 
-def to_pyg(graph: Graph) -> Any:
+def to_pyg(graph: GraphData) -> Any:
     import torch
 
     try:

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import WEIGHT_NAMES, end_columns, matches, plain_name, trimmed, usual_column
 from fewnode.core.errors import InputError, some
 from fewnode.tables.adjacency import Edges, check_weights
+from fewnode.tables.columns import WEIGHT_NAMES, end_columns, matches, plain_name, trimmed, usual_column
 from fewnode.tables.node_table import id_cells
 from fewnode.tables.numbering import number_ends
 from fewnode.tables.numbers import read_numbers

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import (
+from fewnode.core.errors import InputError
+from fewnode.tables.columns import (
     ID_NAMES,
     TEXT,
     as_text,
@@ -19,7 +20,6 @@ from fewnode.core.columns import (
     usual_column,
     whole,
 )
-from fewnode.core.errors import InputError
 from fewnode.tables.numbering import whole_numbers
 from fewnode.tables.sheet import Sheet
 

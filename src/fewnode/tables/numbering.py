@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import TEXT, as_text, is_text, text_bytes
+from fewnode.tables.columns import TEXT, as_text, is_text, text_bytes
 
 # Ends are hashed in groups of at least this many bytes, since each group hashes the known ids anew.
 _GROUP_BYTES = 2**28

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import Column, matches, trimmed, whole
+from fewnode.tables.columns import Column, matches, trimmed, whole
 
 GAP = r"(?i)^(n/?a|nan|nat|null|none|nil|missing|unknown|[-–—?.]+|\\N|<na>|#n/a|#[a-z/0]+[!?])$"
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"

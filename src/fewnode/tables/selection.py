@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from fewnode.core.columns import trimmed
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import Graph
+from fewnode.tables.columns import trimmed
+from fewnode.tables.graph import Graph
 
 
 def nodes_where(graph: Graph, cells: Sequence[tuple[str, str]], among: list[str] | None = None) -> list[str]:

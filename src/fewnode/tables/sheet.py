@@ -6,7 +6,7 @@ from itertools import chain
 
 import pyarrow as pa
 
-from fewnode.core.columns import named_column
+from fewnode.tables.columns import named_column
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fewnode.core.columns import TEXT, text_bytes, trimmed
 from fewnode.core.errors import InputError
 from fewnode.io.dialect import Dialect
 from fewnode.io.layout import (
@@ -25,6 +24,7 @@ from fewnode.io.layout import (
     usual_width,
 )
 from fewnode.io.source import Content, Source
+from fewnode.tables.columns import TEXT, text_bytes, trimmed
 from fewnode.tables.sheet import Sheet
 
 _MAX_ROW_BYTES = 2**23

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from fewnode.core.columns import TEXT, distinct_names
+from fewnode.tables.columns import TEXT, distinct_names
 from fewnode.tables.sheet import Sheet
 
 

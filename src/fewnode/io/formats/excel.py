@@ -8,13 +8,13 @@ from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
-from fewnode.core.columns import TEXT, plain_name
 from fewnode.core.errors import InputError, some
 from fewnode.core.limits import require_memory
 from fewnode.io.dialect import Dialect
 from fewnode.io.formulas import guarded
 from fewnode.io.layout import SAMPLE_ROWS, IsNode, find_layout, is_blank
 from fewnode.io.source import Source
+from fewnode.tables.columns import TEXT, plain_name
 from fewnode.tables.sheet import Sheet
 
 MAX_ROWS = 1_048_576

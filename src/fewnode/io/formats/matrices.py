@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.matrices import FeatureMatrix
 from fewnode.io.source import Source
+from fewnode.tables.matrices import FeatureMatrix
 
 
 def read_matrix(source: Source) -> FeatureMatrix:

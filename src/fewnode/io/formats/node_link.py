@@ -1,10 +1,10 @@
 """The node-link JSON of networkx and D3."""
 
-from fewnode.core.columns import end_columns
 from fewnode.core.errors import InputError
 from fewnode.io.formats.document import Document
 from fewnode.io.formats.records import parse_json, sheet_of_records
 from fewnode.io.source import Source
+from fewnode.tables.columns import end_columns
 from fewnode.tables.sheet import Sheet
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.columns import TEXT
 from fewnode.core.errors import InputError
 from fewnode.core.limits import check_node_count
 from fewnode.io.formats.document import Document, Records
 from fewnode.io.source import Source
+from fewnode.tables.columns import TEXT
 from fewnode.tables.sheet import Sheet
 
 _VERTEX = re.compile(r'\s*\S+(?:\s+(?:"([^"]*)"|(\S+)))?')

@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewnode.core.columns import plain_table
 from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
 from fewnode.io.source import Source
+from fewnode.tables.columns import plain_table
 from fewnode.tables.convert import attribute_table
 from fewnode.tables.sheet import Sheet
 

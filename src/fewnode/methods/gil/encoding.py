@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fewnode.core.graph import Graph
 from fewnode.core.limits import require_memory
 from fewnode.features.reduce import ROWS_AT_ONCE, Reducer
 from fewnode.methods.contract import Inputs, State, prefixed, section
@@ -20,6 +19,7 @@ from fewnode.ops.linalg import principal_axes
 from fewnode.ops.propagate import propagate
 from fewnode.ops.reachability import mean_path_length
 from fewnode.ops.sparse import SparseMatrix, gcn_operator, normalize_rows
+from fewnode.tables.graph import Graph
 
 RESTART = 0.2
 # Each principal direction of the features is stretched by its variance to this power.

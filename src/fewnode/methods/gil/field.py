@@ -9,10 +9,10 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from fewnode.core.graph import Graph
 from fewnode.methods.gil.settings import Settings
 from fewnode.ops.noise import scramble
 from fewnode.ops.sparse import SparseMatrix, inverse, normalize_rows, normalize_symmetric, with_self_loops
+from fewnode.tables.graph import Graph
 
 # Sparse products are fastest at about this many columns.
 COLUMNS_AT_ONCE = 32

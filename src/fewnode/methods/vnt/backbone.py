@@ -12,13 +12,13 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewnode.core.errors import InputError
-from fewnode.core.graph import Graph
 from fewnode.methods.contract import Inputs, State, prefixed, section
 from fewnode.methods.vnt.gcn import GCNEncoder
 from fewnode.methods.vnt.nodes import Nodes, describe_nodes
 from fewnode.methods.vnt.pretraining import Encoder, pretrain, pretrain_on_labels
 from fewnode.methods.vnt.settings import PRETRAINING, Settings
 from fewnode.methods.vnt.transformer import GraphTransformer, Reader
+from fewnode.tables.graph import Graph
 
 # Bounds an encoder's `footprint` in one step. A step needs some tens of times as many bytes.
 NUMBERS_AT_ONCE = 4_000_000

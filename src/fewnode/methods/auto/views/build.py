@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fewnode.core.graph import Graph
 from fewnode.features.blocks import Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
 from fewnode.methods.auto.views.signals import Signals
 from fewnode.methods.auto.views.store import Slot, Store, view_layout
 from fewnode.ops.sparse import SparseMatrix
+from fewnode.tables.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)

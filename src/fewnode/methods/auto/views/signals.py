@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fewnode.core.graph import Graph
 from fewnode.features.blocks import Features
 from fewnode.features.reduce import Reducer
 from fewnode.methods.auto.views.maps import with_fourier_features
@@ -15,6 +14,7 @@ from fewnode.ops.linalg import principal_axes
 from fewnode.ops.noise import random_signs
 from fewnode.ops.propagate import propagate_in_place
 from fewnode.ops.sparse import gcn_operator, normalize_rows
+from fewnode.tables.graph import Graph
 
 # A graph with a lower mean degree is walked further, up to twice as far.
 DENSE_DEGREE = 20

@@ -1,15 +1,14 @@
 """Checks on a feature matrix."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
+from fewnode.core.graph import Matrix
 from fewnode.core.limits import require_memory
-
-Matrix: TypeAlias = np.ndarray | sp.csr_array
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,7 @@ _TYPE_SUFFIX = re.compile(
     r"(?<=.):(string|char|byte|short|int|long|float|double|bool|boolean|date|datetime)(\(\w+\))?(\[\])?$",
     re.I,
 )
+_DRAWING = re.compile(r"[xyzrgb]|pos|position|size|shape|(fill_?)?colou?r|fill|(viz|graphics)([.:].*)?", re.I)
 
 
 def plain_name(name: str) -> str:
@@ -74,6 +75,13 @@ def end_columns(names: Sequence[str]) -> tuple[str, str] | None:
     """The columns of an edge's two ends, if they have usual names: `from`, `FromNodeId`, `id_1`."""
     stems = {re.sub(r"node|vertex|n?id$|^id|name$", "", plain_name(name)): name for name in reversed(names)}
     return next(((stems[a], stems[b]) for a, b in END_NAMES if a in stems and b in stems), None)
+
+
+def drawing_columns(columns: pa.Table) -> dict[str, str]:
+    """Marks colours, sizes and positions, which a graph editor has often set from the classes."""
+    drawn = filter(_DRAWING.fullmatch, columns.column_names)
+    # PyTorch Geometric calls a vector of features `x`.
+    return {name: "drawing" for name in drawn if not (name == "x" and is_list(columns["x"]))}
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:
