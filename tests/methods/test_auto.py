@@ -155,7 +155,7 @@ def test_high_effort_averages_several_seeds(planted):
     runs = [fewnode.classify(graph, first(classes, 1), seed=seed).probabilities for seed in range(4)]
     averaged = fewnode.classify(graph, first(classes, 1), effort="high").probabilities
     np.testing.assert_allclose(averaged, np.mean(runs, axis=0), atol=1e-5)
-    with pytest.raises(fewnode.InputError, match="normal or high, not 'max'"):
+    with pytest.raises(fewnode.InputError, match=r"one of 'normal'.* not 'max'"):
         Auto(effort="max")
 
 

@@ -1,8 +1,8 @@
 """The default method: many views of a node, mixed as the labels and the graph suggest."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fewnode.core.errors import InputError
 from fewnode.core.labels import Task
 from fewnode.core.limits import require_memory
 from fewnode.core.prediction import Review
@@ -23,6 +22,8 @@ from fewnode.methods.auto.views.build import Views, build_views, memory_needed
 from fewnode.methods.auto.views.catalogue import NAMES
 from fewnode.methods.base import Method
 from fewnode.methods.contract import Abilities, Inputs
+from fewnode.methods.settings import setting
+from fewnode.ops.batching import in_batches
 from fewnode.ops.noise import sample_rows
 
 # For each effort: the sets of views that are averaged, and the candidates that self-training sees.
@@ -48,11 +49,7 @@ class Auto(Method[list[Views], Answer]):
     abilities = Abilities(uses_candidates=True, calibrated=True, savable=True)
     weights: ClassVar[Path] = WEIGHTS
 
-    effort: str = "normal"
-
-    def __post_init__(self) -> None:
-        if self.effort not in EFFORTS:
-            raise InputError(f"The effort is {' or '.join(EFFORTS)}, not {self.effort!r}.")
+    effort: str = setting("normal", among=EFFORTS)
 
     def encode(self, inputs: Inputs) -> list[Views]:
         graph, features, (copies, _) = inputs.graph, inputs.features, EFFORTS[self.effort]
@@ -64,14 +61,13 @@ class Auto(Method[list[Views], Answer]):
         return self.adapt_many(encoding, [task])[0]
 
     def adapt_many(self, encoding: list[Views], tasks: Sequence[Task]) -> list[Answer]:
-        answers: dict[Task, Answer] = {}
-        for group in _alike(tasks, len(encoding[0].values)):
-            first, *others = encoding
-            chances, reviews = self._solve(self._batch(first, group))
-            for views in others:
+        def solve(group: list[Task]) -> Iterator[Answer]:
+            chances, reviews = self._solve(self._batch(encoding[0], group))
+            for views in encoding[1:]:
                 chances += self._solve(self._batch(views, group))[0]
-            answers.update(zip(group, map(Answer, chances.div_(len(encoding)), reviews), strict=True))
-        return [answers[task] for task in tasks]
+            return map(Answer, chances.div_(len(encoding)), reviews)
+
+        return in_batches(solve, tasks, _shape, partial(_at_once, len(encoding[0].values)))
 
     def score(self, encoding: list[Views], fit: Answer, rows: Tensor) -> Tensor:
         return fit.chances[:, rows].T
@@ -111,14 +107,11 @@ class Auto(Method[list[Views], Answer]):
         return chances, review_batch(solution, chances.take_along_dim(batch.rows[:, None], 2))
 
 
-def _alike(tasks: Sequence[Task], n_nodes: int) -> Iterator[list[Task]]:
-    """Groups of tasks that have one shape, each small enough to solve at once."""
-    by_shape = defaultdict(list)
-    for task in tasks:
-        n_candidates = None if task.candidates is None else len(task.candidates)
-        by_shape[task.labels.n_classes, len(task.labels), n_candidates].append(task)
-    for (n_classes, n_labels, n_candidates), group in by_shape.items():
-        # A labelled or pooled node holds all its views, which take about as much room as 64 scores.
-        held = max(n_nodes * n_classes, 64 * (n_labels + (n_candidates or 0)))
-        size = max(1, BATCH_SCORES // held)
-        yield from (group[start : start + size] for start in range(0, len(group), size))
+def _shape(task: Task) -> tuple[int, int, int | None]:
+    return task.labels.n_classes, len(task.labels), None if task.candidates is None else len(task.candidates)
+
+
+def _at_once(n_nodes: int, task: Task) -> int:
+    n_classes, n_labels, n_candidates = _shape(task)
+    # A labelled or pooled node holds all its views, which take about as much room as 64 scores.
+    return BATCH_SCORES // max(n_nodes * n_classes, 64 * (n_labels + (n_candidates or 0)))

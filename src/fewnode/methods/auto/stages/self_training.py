@@ -10,12 +10,12 @@ from math import log
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred, class_std
 from fewnode.methods.auto.stages.gate import HIDDEN, Gate, near_zero
 from fewnode.methods.auto.stages.supervised import Supervised, score_scale
 from fewnode.methods.auto.views.catalogue import KINDS
+from fewnode.ops.cluster import soft_k_means
 
 # The gate is asked once a round, and its answer serves for all of the round's steps.
 STEPS = (1, 1, 2)
@@ -54,12 +54,16 @@ class SelfTrainingStage(nn.Module):
             state = _state(batch, start, logits, first, len(STEPS))
             return SelfTrained(weights, bias, state, bias.new_zeros(len(bias), HIDDEN))
 
-        separate = _separate_centres(by_view, start.totals)
+        # Each view also clusters by itself, since the views err apart.
+        seeds, sharpness = start.totals.transpose(1, 2), 5 + 2 * log(weights.shape[1] / 2)
+        separate = soft_k_means(
+            by_view.transpose(-2, -3), seeds, sharpness=sharpness, steps=SEPARATE_STEPS, anchor=1.0
+        ).transpose(1, 2)
         for number, steps in enumerate(STEPS):
             state = _state(batch, start, logits, first, number)
-            sharpness = (self.sharpness(state)[..., None] + 0.4).exp()
+            temperature = (self.sharpness(state)[..., None] + 0.4).exp()
             for step in range(steps):
-                chances = (logits * sharpness).softmax(1)
+                chances = (logits * temperature).softmax(1)
                 sizes, totals = chances.sum(2, keepdim=True), (chances @ pool).view_as(weights)
                 means = (totals + start.totals / 2) / (sizes + batch.counts / 2)[..., None]
                 members = _members(separate, means, batch.views.variance)
@@ -70,22 +74,6 @@ class SelfTrainingStage(nn.Module):
                 weights, bias = _combine(batch, start, moved, sizes, controls)
                 logits = weights.flatten(2) @ pool.mT + bias
         return SelfTrained(weights, bias, _state(batch, start, logits, first, len(STEPS)), embedding)
-
-
-def _separate_centres(pool: Tensor, labelled: Tensor) -> Tensor:
-    """Soft k-means in each view by itself, from the labels' sums (b, c, v, w). The views err apart."""
-    size, n_classes, n_views, _ = labelled.shape
-    # A pool that the tasks share is one product a view; otherwise there is one for each task too.
-    shared, points = pool.dim() == 3, pool.transpose(-2, -3)
-    totals = labelled.permute(2, 0, 1, 3).flatten(1, 2) if shared else labelled.transpose(1, 2)
-    centres, sharpness = normalize(totals, dim=-1), 5 + 2 * log(n_classes / 2)
-    for _ in range(SEPARATE_STEPS):
-        cosines = (sharpness * centres) @ points.mT
-        chances = cosines.view(-1, n_classes, cosines.shape[-1]).softmax(1).view_as(cosines)
-        centres = normalize(totals + chances @ points, dim=-1)
-    if shared:
-        return centres.view(n_views, size, n_classes, -1).permute(1, 2, 0, 3)
-    return centres.transpose(1, 2)
 
 
 def _members(separate: Tensor, means: Tensor, variance: Tensor) -> Tensor:

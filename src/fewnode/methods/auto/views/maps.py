@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
-from fewnode.ops.linalg import principal_axes
+from fewnode.ops.linalg import principal_axes, principal_components
 
 Map = Callable[[Tensor], Tensor]
 
@@ -21,12 +21,9 @@ def _known(points: Tensor) -> Tensor:
 
 def principal_map(sample: Tensor, width: int, power: float = 0.0) -> Map:
     """To unit length, onto the principal axes (weighted by variance ** power), to unit length again."""
-    sample = normalize(sample[_known(sample)[:, 0]])
-    mean = sample.sum(0) / max(len(sample), 1)
-    sample = sample - mean
-    values, axes = principal_axes(sample.T @ sample, width)
+    mean, variances, axes = principal_components(normalize(sample[_known(sample)[:, 0]]), width)
     # Where all rows are alike, what is left after centring is rounding error.
-    axes = (axes * values**power)[:, values > 1e-8 * len(sample)]
+    axes = (axes * variances**power)[:, variances > 1e-8]
     shift = mean @ axes
 
     def apply(points: Tensor) -> Tensor:
