@@ -43,15 +43,15 @@ def test_polynomial_layers_equal_pytorch_geometrics(name, small, features):
 def test_a_patch_gives_the_whole_graphs_logits(name, small):
     method, encoding, network = build(name, small[0])
 
-    assert encoding.around(LABELS.rows, 2)[0].features.shape[0] < 48
+    assert encoding.around(LABELS.rows, 2).features.shape[0] < 48
     assert_close(method.focus(encoding, LABELS)(network), method.logits(network, encoding)[LABELS.rows])
 
 
 def test_gat_is_a_masked_softmax(small, dense, features):
     method, encoding, network = build("gat", small[0], layers=1)
-    layer, projected = network.layers[0], 20 * features @ network.weights[0]
+    (sent, received), projected = network.attention[0], 20 * features @ network.weights[0]
     network.weights[0].data.mul_(20)
-    scores = projected @ layer.att_dst[0].T + (projected @ layer.att_src[0].T).T
+    scores = projected @ received.T + (projected @ sent.T).T
     scores = torch.nn.functional.leaky_relu(scores, 0.2).masked_fill(
         dense[0] + torch.eye(48) == 0, -torch.inf
     )
@@ -61,13 +61,13 @@ def test_gat_is_a_masked_softmax(small, dense, features):
 
 def test_monet_weighs_neighbours_by_gaussians_of_their_degrees(small, dense, features):
     method, encoding, network = build("monet", small[0], layers=1)
-    looped, layer = dense[0] + torch.eye(48), network.layers[0]
+    looped = dense[0] + torch.eye(48)
     scale = looped.sum(1).rsqrt()
     places = network.coordinates[0](torch.stack([scale.expand(48, 48), scale[:, None].expand(48, 48)], dim=2))
 
     expected = sum(
         (looped * (-(places - mean).square().sum(2) / 2).exp()) @ features @ weight
-        for mean, weight in zip(layer.mu, network.weights[0].chunk(3, dim=1), strict=True)
+        for mean, weight in zip(network.means[0], network.weights[0].chunk(3, dim=1), strict=True)
     )
 
     assert_close(method.logits(network, encoding), expected / looped.sum(1, keepdim=True))

@@ -180,12 +180,12 @@ def test_a_given_setting_overrides_the_preset():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"preset": "fast"}, "no preset 'fast'"),
+        ({"preset": "fast"}, "preset must be one of 'default', 'paper', not 'fast'"),
         ({"layers": 4}, "layers must be one of 1, 2, 3, not 4"),
         ({"pooling": "sum"}, "pooling must be one of 'mean', 'max', not 'sum'"),
         ({"dropout": 1}, "dropout must be a number of at least 0 and below 1, not 1"),
         ({"width": 2.5}, "width must be a whole number of at least 1, not 2.5"),
-        ({"relation": "no"}, "relation must be one of True, False, not 'no'"),
+        ({"relation": "no"}, "relation must be true or false, not 'no'"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):

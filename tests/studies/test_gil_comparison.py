@@ -1,5 +1,5 @@
 from fewnode.methods.registry import make_method
-from fewnode.studies.gil_comparison import method_on
+from fewnode.studies.gil.comparison import method_on
 from fewnode.studies.lab import Lab
 
 

@@ -143,7 +143,7 @@ def test_many_labels_tune_on_a_share_that_has_every_class(world, prepared, monke
     fitted = prepared.fit(first(world[1], {0: 15, 1: 15, 2: 1}), candidates=[])
     labels = fitted.task.labels
 
-    assert sorted(np.bincount(labels.targets[tuning.tuning_share(labels, 0)])) == [1, 3, 3]
+    assert sorted(tuning.tuning_share(labels, 0).counts) == [1, 3, 3]
     assert accuracy(fitted, world[1]) > 0.9
 
 

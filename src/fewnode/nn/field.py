@@ -11,6 +11,7 @@ from torch import Tensor
 from fewnode.core.graph import Matrix
 from fewnode.nn.inputs import Operand, on_device
 from fewnode.ops.sparse import SparseMatrix
+from fewnode.ops.subgraphs import narrowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +27,8 @@ class Field:
         hops: list[SparseMatrix] = []
         rows = np.arange(operators[-1].shape[0])
         for operator in reversed(operators):
-            part = operator[rows] if hops else operator
-            rows, columns = np.unique(part.indices, return_inverse=True)
-            narrow = sp.csr_array((part.data, columns, part.indptr), shape=(part.shape[0], len(rows)))
-            hops.insert(0, SparseMatrix.from_scipy(narrow, device))
+            hop, rows = narrowed(operator[rows] if hops else operator)
+            hops.insert(0, SparseMatrix.from_scipy(hop, device))
         return cls(on_device(features[rows], device), tuple(hops))
 
     def first_layer(self, weight: Tensor) -> Tensor:

@@ -8,5 +8,8 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        # Older releases of PyTorch do not tell.
+        native = hasattr(torch.cpu, "get_capabilities") and bool(
+            torch.cpu.get_capabilities().get("avx512_bf16")
+        )
     return torch.autocast(device.type, torch.bfloat16, enabled=native)

@@ -1,6 +1,5 @@
 """Logistic regression on frozen embeddings, for many small tasks at once."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +8,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
+
+from fewnode.ops.batching import in_batches
 
 T = TypeVar("T")
 # Points (m, d) and their classes (m,). Every class from 0 to the largest has a point.
@@ -33,21 +34,19 @@ def fit_probes(tasks: Sequence[Labelled], penalty: float = 1.0) -> list[Probe]:
     The weights w give each class the same total and average 1, since the counts of hand-picked
     labels say nothing of the classes' shares.
     """
-    return in_batches(partial(_fit_batch, penalty=penalty), tasks)
+    return in_stacks(partial(_fit_batch, penalty=penalty), tasks)
 
 
-def in_batches(solve: Callable[[Tensor, Tensor], Sequence[T]], tasks: Sequence[Labelled]) -> list[T]:
+def in_stacks(solve: Callable[[Tensor, Tensor], Sequence[T]], tasks: Sequence[Labelled]) -> list[T]:
     """Call `solve(points (b, m, d), one-hot classes (b, m, c))` on tasks of one shape; keep their order."""
-    by_shape = defaultdict(list)
-    for number, (_, targets) in enumerate(tasks):
-        by_shape[len(targets), int(targets.max())].append(number)
-    results: dict[int, T] = {}
-    for numbers in by_shape.values():
-        for start in range(0, len(numbers), TASKS_AT_ONCE):
-            batch = numbers[start : start + TASKS_AT_ONCE]
-            points, targets = (torch.stack(part) for part in zip(*(tasks[i] for i in batch), strict=True))
-            results.update(zip(batch, solve(points, one_hot(targets).to(points.dtype)), strict=True))
-    return [results[number] for number in range(len(tasks))]
+
+    def stacked(batch: list[Labelled]) -> Sequence[T]:
+        points, targets = map(torch.stack, zip(*batch, strict=True))
+        return solve(points, one_hot(targets).to(points.dtype))
+
+    return in_batches(
+        stacked, tasks, lambda task: (len(task[1]), int(task[1].max())), lambda _: TASKS_AT_ONCE
+    )
 
 
 def _fit_batch(points: Tensor, classes: Tensor, penalty: float) -> list[Probe]:

@@ -1,4 +1,4 @@
-"""Many induced subgraphs at once, as the blocks of one sparse matrix.
+"""Receptive fields, and many induced subgraphs at once as the blocks of one sparse matrix.
 
 A `members` matrix is (subgraphs, n), with an entry where a subgraph holds a node. Its entries, in
 storage order, are the nodes of the union: entry p is a copy of node `members.indices[p]`.
@@ -10,6 +10,24 @@ import numpy as np
 import scipy.sparse as sp
 
 from fewnode.ops.noise import scramble
+
+
+def narrowed(
+    rows: sp.csr_array, first: np.ndarray | None = None, keys: np.ndarray | None = None
+) -> tuple[sp.csr_array, np.ndarray]:
+    """Some rows of an operator without their empty columns, and the nodes of the columns that are left.
+
+    Those are the distinct nodes `first`, then the rest in the order of their `keys`, or else of their rows.
+    """
+    first = rows.indices[:0] if first is None else first
+    touched = np.zeros(rows.shape[1], dtype=bool)
+    touched[rows.indices] = True
+    touched[first] = False
+    further = np.flatnonzero(touched)
+    nodes = np.concatenate([first, further if keys is None else further[np.argsort(keys[further])]])
+    place = np.empty(rows.shape[1], dtype=rows.indices.dtype)
+    place[nodes] = np.arange(len(nodes))
+    return sp.csr_array((rows.data, place[rows.indices], rows.indptr), (rows.shape[0], len(nodes))), nodes
 
 
 def one_each(rows: np.ndarray, n: int) -> sp.csr_array:

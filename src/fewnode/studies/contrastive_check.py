@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fewnode.evaluation import PublicSplit
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table
-from fewnode.studies.vnt_common import graphs
+from fewnode.studies.vnt.common import graphs
 
 DATASETS = ("cora", "citeseer")
 # Second hand: from DGL's and GammaGL's examples, and for SUGRL from a later paper's run of it.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from fewnode.core.printing import markdown_table
 from fewnode.evaluation import Cell, Estimate
 from fewnode.io.write import atomic, write_table
 
@@ -39,10 +40,7 @@ class Table:
     digits: int = 1
 
     def markdown(self) -> str:
-        lines = [self.header, ["---"] * len(self.header), *(map(self._text, row) for row in self.rows)]
-        grid = "\n".join(
-            "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
-        )
+        grid = markdown_table(self.header, (map(self._text, row) for row in self.rows))
         cited = any(
             isinstance(entry, Beside) and entry.paper is not None for row in self.rows for entry in row
         )

@@ -1,7 +1,7 @@
 """The trainer of every network that learns from the task's labels alone."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from fewnode.core.errors import InputError
 from fewnode.core.labels import Labels, Task
 from fewnode.core.progress import track
 from fewnode.methods.base import Method
 from fewnode.methods.baselines.checkpoint import Checkpoint
 from fewnode.methods.contract import Encoding
+from fewnode.methods.settings import setting
 from fewnode.ops.device import pick_device
 
 Logits = Callable[[nn.Module], Tensor]
@@ -28,18 +28,14 @@ class Supervised(Method[Encoding, Tensor]):
     weights with the lowest are the ones scored. The fit is every node's class probabilities.
     """
 
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"epochs": 30}
+    tiny_settings: ClassVar = {"epochs": 30}
 
     hidden: int = 16
-    dropout: float = 0.5
+    dropout: float = setting(0.5, below=1)
     learning_rate: float = 0.01
     weight_decay: float = 5e-4
     epochs: int = 200
     patience: int = 10
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.dropout < 1:
-            raise InputError(f"`dropout` is at least 0 and below 1, not {self.dropout}.")
 
     @abstractmethod
     def network(self, encoding: Encoding, n_classes: int) -> nn.Module:

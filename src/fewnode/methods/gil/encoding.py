@@ -15,7 +15,7 @@ from fewnode.methods.gil.field import COLUMNS_AT_ONCE, Operators
 from fewnode.methods.gil.references import Walks
 from fewnode.methods.gil.settings import Settings
 from fewnode.nn.inputs import unit_rows
-from fewnode.ops.linalg import principal_axes
+from fewnode.ops.linalg import principal_components
 from fewnode.ops.propagate import propagate
 from fewnode.ops.reachability import mean_path_length
 from fewnode.ops.sparse import SparseMatrix, gcn_operator, normalize_rows
@@ -102,18 +102,15 @@ def _emphasised(features: Tensor, seed: int, state: State) -> Tensor:
     """In place: centre, and stretch the main directions, which are all that a few labels can resolve."""
     features, device = _unit_if_wide(features), features.device
     if "centre" not in state:
-        state["centre"] = features.mean(dim=0).cpu()
-    features -= state["centre"].to(device)
-    if "stretch" not in state:
-        state["stretch"] = _stretch(features, seed)
+        centre, variances, axes = (part.cpu() for part in principal_components(features, features.shape[1]))
+        state |= {"centre": centre, "stretch": _stretch(variances, axes, seed)}
     for block in features.split(ROWS_AT_ONCE):
-        block.copy_(block @ state["stretch"].to(device))
+        block.copy_((block - state["centre"].to(device)) @ state["stretch"].to(device))
     return _unit_if_wide(features)
 
 
-def _stretch(centred: Tensor, seed: int) -> Tensor:
+def _stretch(variances: Tensor, axes: Tensor, seed: int) -> Tensor:
     """A (d, d) map after which rows have a mean square length of 1."""
-    variances, axes = principal_axes((centred.T @ centred).cpu() / len(centred), centred.shape[1])
     gains = variances**EMPHASIS
     gains /= (gains**2 @ variances).sqrt()
     # Adam steps alike in every coordinate, so on principal axes it would undo the emphasis.

@@ -12,6 +12,7 @@ from torch import Tensor
 from fewnode.methods.gil.settings import Settings
 from fewnode.ops.noise import scramble
 from fewnode.ops.sparse import SparseMatrix, inverse, normalize_rows, normalize_symmetric, with_self_loops
+from fewnode.ops.subgraphs import narrowed
 from fewnode.tables.graph import Graph
 
 # Sparse products are fastest at about this many columns.
@@ -96,14 +97,7 @@ class Operators:
     def _cut(self, operator: sp.csr_array, rows: np.ndarray, cap: int) -> tuple[SparseMatrix, np.ndarray]:
         """`operator[rows]` without its empty columns, and the nodes of its columns: `rows`, then the rest."""
         part = self._thinned(operator[rows], rows, cap) if cap else operator[rows]
-        touched = np.zeros(operator.shape[1], dtype=bool)
-        touched[part.indices] = True
-        touched[rows] = False
-        further = np.flatnonzero(touched)
-        columns = np.concatenate([rows, further[np.argsort(self.keys[further])]])
-        place = np.empty(operator.shape[1], dtype=part.indices.dtype)
-        place[columns] = np.arange(len(columns))
-        cut = sp.csr_array((part.data, place[part.indices], part.indptr), (len(rows), len(columns)))
+        cut, columns = narrowed(part, rows, self.keys)
         return SparseMatrix.from_scipy(cut, self.device), columns
 
     def _thinned(self, part: sp.csr_array, rows: np.ndarray, cap: int) -> sp.csr_array:

@@ -1,8 +1,7 @@
 """GIL behind the method contract."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -33,8 +32,8 @@ class GIL(Settings, Method[Encoding, Fit]):
     predictions. docs/gil.md lists every setting and departure.
     """
 
-    abilities: ClassVar[Abilities] = Abilities(uses_candidates=True, trains_on_validation=True, savable=True)
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"width": 16, "pretrain_steps": 10, "meta_steps": 6}
+    abilities = Abilities(uses_candidates=True, trains_on_validation=True, savable=True)
+    tiny_settings: ClassVar = {"width": 16, "pretrain_steps": 10, "meta_steps": 6}
 
     def encode(self, inputs: Inputs) -> Encoding:
         return Encoding.of(inputs, self, self.seed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, softplus
+from torch.nn.functional import embedding_bag, linear, softplus
 
 from fewnode.methods.gil.field import Field, chebyshev_terms
 from fewnode.methods.gil.references import Paths
@@ -119,11 +119,12 @@ class Network:
     def _pool(self, signal: Tensor, pool: SparseMatrix) -> Tensor:
         if self.settings.pooling == "mean":
             return pool @ signal
-        # Gathering the winners, unlike embedding_bag's own maximum, can be differentiated twice.
-        bags = torch.embedding_bag(
-            signal.detach(), pool.indices, pool.indptr, mode=2, include_last_offset=True
-        )
-        return signal.gather(0, bags[3].long())
+        if not signal.requires_grad:
+            return embedding_bag(pool.indices, signal, pool.indptr, mode="max", include_last_offset=True)
+        # This holds a row for each edge, but unlike embedding_bag's maximum it has a second derivative.
+        owners = torch.repeat_interleave(pool.indptr.diff().long())[:, None].expand(-1, signal.shape[1])
+        floor = signal.new_zeros(pool.shape[0], signal.shape[1])
+        return floor.scatter_reduce(0, owners, signal[pool.indices], "amax")
 
 
 def unit(rows: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from fewnode.methods.contract import Inputs, State, prefixed, section
 from fewnode.methods.vnt.gcn import GCNEncoder
 from fewnode.methods.vnt.nodes import Nodes, describe_nodes
 from fewnode.methods.vnt.pretraining import Encoder, pretrain, pretrain_on_labels
-from fewnode.methods.vnt.settings import PRETRAINING, Settings
+from fewnode.methods.vnt.settings import Settings
 from fewnode.methods.vnt.transformer import GraphTransformer, Reader
 from fewnode.tables.graph import Graph
 
@@ -51,7 +51,7 @@ class Backbone:
     def pretrained(cls, settings: Settings, inputs: Inputs, seed: int) -> "Backbone":
         labels = inputs.base_labels if settings.encoder == "gcn" else None
         known = _shared.setdefault(inputs.graph, {}) if _sharing.get() and labels is None else {}
-        key = (seed, inputs.device, *(getattr(settings, name) for name in PRETRAINING))
+        key = (seed, inputs.device, settings.pretraining)
         if key not in known:
             backbone = cls._untrained(settings, inputs, seed, None)
             if labels is None:
@@ -97,7 +97,7 @@ class Backbone:
         return lambda prompts: normalize(read(prompts), dim=-1)
 
     def tasks_at_once(self, n_rows: int, members: int, n_virtual: int) -> int:
-        return max(NUMBERS_AT_ONCE // (members * self.encoder.footprint(self.nodes, n_rows, n_virtual)), 1)
+        return NUMBERS_AT_ONCE // (members * self.encoder.footprint(self.nodes, n_rows, n_virtual))
 
     @torch.no_grad()
     def embed(self, rows: Tensor, prompts: Tensor) -> Tensor:

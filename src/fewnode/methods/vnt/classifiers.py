@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import one_hot
 
 from fewnode.nn.probe import Labelled, Probe, fit_probes
-from fewnode.nn.prototypes import class_means, cosines
+from fewnode.nn.prototypes import class_means
+from fewnode.ops.cluster import soft_k_means
 
 # Embeddings have unit length, for which the usual penalty of 1 is too strong.
 PENALTY = 0.2
@@ -45,13 +46,10 @@ def vote(probabilities: Tensor) -> Tensor:
 def recentred(points: Tensor, targets: Tensor, candidates: Tensor) -> Tensor:
     """Move each class's points (m, n, F) to its centre by soft k-means over the candidates (m, u, F)."""
     classes = one_hot(targets).to(points.dtype)
-    weight = min(CANDIDATE_WEIGHT * classes.shape[1] / candidates.shape[1], 1.0)
-    centres = means = class_means(points, classes)
-    totals = classes.T @ points
-    for _ in range(6):
-        shares = (SHARPNESS * cosines(candidates, centres)).softmax(-1)
-        centres = totals + weight * shares.mT @ candidates
-    moves = normalize(centres, dim=-1) * means.norm(dim=-1, keepdim=True) - means
+    means = class_means(points, classes)
+    anchor = max(candidates.shape[1] / CANDIDATE_WEIGHT / classes.shape[1], 1)
+    centres = soft_k_means(candidates, classes.T @ points, sharpness=SHARPNESS, steps=6, anchor=anchor)
+    moves = centres * means.norm(dim=-1, keepdim=True) - means
     return points + moves[:, targets]
 
 

@@ -1,9 +1,8 @@
 """VNT with Graph-based Pseudo Prompt Evolution (Section 3.3)."""
 
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -14,19 +13,12 @@ from fewnode.core.errors import InputError
 from fewnode.core.labels import Labels
 from fewnode.core.progress import track
 from fewnode.methods.contract import Abilities, Inputs, seeded
+from fewnode.methods.settings import setting
 from fewnode.methods.vnt.backbone import Backbone
 from fewnode.methods.vnt.evolution import Evolution
 from fewnode.methods.vnt.method import VNT, Encoding
-from fewnode.methods.vnt.settings import BY_PRESET
 from fewnode.methods.vnt.transformer import GraphTransformer, Reader
-from fewnode.methods.vnt.tuning import (
-    Support,
-    centred,
-    first_prompts,
-    ridge_inverse,
-    summed_cross_entropy,
-    tune,
-)
+from fewnode.methods.vnt.tuning import Support, first_prompts, summed_cross_entropy, tune
 
 PSEUDO_TARGETS_AT_ONCE = 8
 VALIDATE_EVERY = 12
@@ -45,11 +37,10 @@ class SourceTasks:
 
     def loss(self, prompts: Tensor) -> Tensor:
         """Equation 10. Each task's ψ is ridge regression on its support set, solved in closed form."""
-        classes = self.support.classes.unsqueeze(1)
-        shown, ways = classes.shape[2:]
+        shown, ways = self.support.classes.shape[1:]
         embeddings = self.read(prompts)
-        support, queries = embeddings[:, :, :shown], embeddings[:, :, shown:]
-        logits = queries @ (support.mT @ (ridge_inverse(support) @ centred(classes)))
+        queries = embeddings[:, :, shown:]
+        logits = queries @ self.support.ridge(embeddings[:, :, :shown])[0]
         answers = one_hot(torch.arange(queries.shape[2], device=logits.device) % ways).float()
         # At a fixed scale, the loss would favour coarse views for their larger cosines, right or wrong.
         logits = logits / logits.square().mean((2, 3), keepdim=True).add(1e-8).sqrt()
@@ -67,19 +58,19 @@ class VNTGPPE(VNT):
     """
 
     abilities = Abilities(uses_base_labels=True, uses_candidates=True, savable=True)
-    tiny_settings: ClassVar[Mapping[str, Any]] = {
+    tiny_settings: ClassVar = {
         **VNT.tiny_settings,
         "source_tasks": 4,
         "source_queries": 3,
         "evolve_steps": 3,
     }
 
-    source_tasks: int = 48
-    source_queries: int = 10
-    evolve_steps: int = 36
-    evolve_rate: float = BY_PRESET
-    evolve_penalty: float = BY_PRESET
-    transfer: str = BY_PRESET
+    source_tasks: int = setting(48)
+    source_queries: int = setting(10, low=1)
+    evolve_steps: int = setting(36)
+    evolve_rate: float = setting(0.001, paper=0.01)
+    evolve_penalty: float = setting(0.04, paper=0.0)
+    transfer: str = setting("pooled", paper="slots", among=("pooled", "slots"))
 
     def __post_init__(self) -> None:
         super().__post_init__()

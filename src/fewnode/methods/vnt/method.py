@@ -1,17 +1,16 @@
 """VNT as a method: pretrain once, then tune a prompt and fit a classifier for each task."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fewnode.core.labels import Task
-from fewnode.core.progress import track
+from fewnode.core.labels import Labels, Task
 from fewnode.methods.base import Method
 from fewnode.methods.contract import Abilities, Inputs, State, prefixed, section
 from fewnode.methods.vnt.backbone import Backbone
@@ -19,6 +18,7 @@ from fewnode.methods.vnt.classifiers import Classifier, fit_classifiers, recentr
 from fewnode.methods.vnt.evolution import Evolution
 from fewnode.methods.vnt.settings import Settings
 from fewnode.methods.vnt.tuning import Support, first_prompts, prompt_length, tune, tuning_share
+from fewnode.ops.batching import in_batches
 
 CANDIDATES_A_CLASS, MOST_CANDIDATES = 200, 10_000
 
@@ -57,7 +57,7 @@ class VNT(Settings, Method[Encoding, Fit]):
     """
 
     abilities = Abilities(uses_candidates=True, savable=True)
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"width": 32, "pretrain_steps": 5, "tune_steps": 2}
+    tiny_settings: ClassVar = {"width": 32, "pretrain_steps": 5, "tune_steps": 2}
 
     def encode(self, inputs: Inputs) -> Encoding:
         return Encoding(Backbone.pretrained(self, inputs, self.seed))
@@ -70,18 +70,18 @@ class VNT(Settings, Method[Encoding, Fit]):
 
     def tuned(self, encoding: Encoding, tasks: Sequence[Task], start: Tensor | None = None) -> list[Tuned]:
         """Each task's prompts, tuned from `start` (members, P, F) if that is given."""
-        results: dict[int, Tuned] = {}
-        for numbers, support in track(list(self._batches(encoding.backbone, tasks)), "Tuning"):
-            backbone = encoding.backbone if self.frozen else encoding.backbone.copy()
-            if start is None:
-                prompts = first_prompts(backbone, self, support, self.seed)
-            else:
-                prompts = start.expand(len(numbers), -1, -1, -1)
-            prompts = tune(backbone, self, support, prompts)
-            if encoding.evolution is not None:
-                prompts = encoding.evolution(prompts)
-            results.update(zip(numbers, (Tuned(backbone, own) for own in prompts), strict=True))
-        return [results[number] for number in range(len(tasks))]
+
+        def shape(labels: Labels) -> tuple[int, int]:
+            return len(labels), labels.n_classes
+
+        def at_once(labels: Labels) -> int:
+            n_virtual = prompt_length(self, *shape(labels))
+            return (
+                encoding.backbone.tasks_at_once(len(labels), self.ensemble, n_virtual) if self.frozen else 1
+            )
+
+        shares = [tuning_share(task.labels, self.seed) for task in tasks]
+        return in_batches(partial(self._tuned_together, encoding, start), shares, shape, at_once)
 
     def classified(self, tuned: Sequence[Tuned], tasks: Sequence[Task]) -> list[Fit]:
         """Fit a classifier for each prompt, on the embeddings that it gives."""
@@ -131,19 +131,15 @@ class VNT(Settings, Method[Encoding, Fit]):
             backbone.encoder.load_state_dict(section(state, "fine-tuned"))
         return self.classified([Tuned(backbone, state["prompts"].to(backbone.device))], [task])[0]
 
-    def _batches(self, backbone: Backbone, tasks: Sequence[Task]) -> Iterator[tuple[list[int], Support]]:
-        """The numbers and the support sets of tasks that have one shape and fit in memory together."""
-        shares = [tuning_share(task.labels, self.seed) for task in tasks]
-        by_shape = defaultdict(list)
-        for number, task in enumerate(tasks):
-            by_shape[len(shares[number]), task.labels.n_classes].append(number)
-        for shape, alike in by_shape.items():
-            fitting = backbone.tasks_at_once(shape[0], self.ensemble, prompt_length(self, *shape))
-            size = fitting if self.frozen else 1
-            for numbers in (alike[first : first + size] for first in range(0, len(alike), size)):
-                rows = np.stack([tasks[i].labels.rows[shares[i]] for i in numbers])
-                targets = np.stack([tasks[i].labels.targets[shares[i]] for i in numbers])
-                yield numbers, Support.of(rows, targets, backbone.device)
+    def _tuned_together(self, encoding: Encoding, start: Tensor | None, tasks: list[Labels]) -> list[Tuned]:
+        backbone = encoding.backbone if self.frozen else encoding.backbone.copy()
+        rows, targets = np.stack([(each.rows, each.targets) for each in tasks], axis=1)
+        support = Support.of(rows, targets, backbone.device)
+        start = first_prompts(backbone, self, support, self.seed) if start is None else start
+        prompts = tune(backbone, self, support, start.expand(len(tasks), -1, -1, -1))
+        if encoding.evolution is not None:
+            prompts = encoding.evolution(prompts)
+        return [Tuned(backbone, own) for own in prompts]
 
     def _candidates(self, backbone: Backbone, task: Task) -> np.ndarray:
         """The candidates that refine the class centres: a sample, where there are many."""

@@ -1,5 +1,6 @@
 """What the encoder is shown of each node: its attributes, its structural position and its subgraph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,8 @@ from torch.nn.functional import normalize, pad
 
 from fewnode.features.reduce import Reducer
 from fewnode.methods.contract import Inputs, State, prefixed, section
-from fewnode.ops.linalg import principal_axes
+from fewnode.ops.cluster import soft_k_means
+from fewnode.ops.linalg import principal_components
 from fewnode.ops.noise import scramble
 from fewnode.ops.pagerank import top_pagerank
 from fewnode.ops.propagate import propagate_in_place
@@ -112,40 +114,30 @@ class _Maps:
             features = pad(features, (0, 1), value=1.0)
         return normalize(features.mul_(known), out=features)
 
-    def project(self, name: str, points: Tensor, out: Tensor) -> None:
-        self._learn_axes(name, points[self.sample], out.shape[1])
+    def project(self, name: str, points: Tensor, out: Tensor, lift: Callable = lambda points: points) -> None:
+        """Write in `out` the principal components of `lift(points)`, as unit rows."""
+        if f"{name}.axes" not in self.state:
+            mean, _, axes = principal_components(lift(points[self.sample]), width := out.shape[1])
+            self.state.update(prefixed(name, {"mean": mean, "axes": pad(axes, (0, width - axes.shape[1]))}))
         for block, place in zip(points.split(ROWS_AT_ONCE), out.split(ROWS_AT_ONCE), strict=True):
-            place.copy_(self._components(name, block) * block.any(dim=1, keepdim=True))
+            components = normalize((lift(block) - self.state[f"{name}.mean"]) @ self.state[f"{name}.axes"])
+            place.copy_(components * block.any(dim=1, keepdim=True))
 
     def project_clusters(self, points: Tensor, out: Tensor) -> None:
         """Nodes come out alike if many clusterings, coarse and fine, put them together."""
-        sample = points[self.sample]
         if "centres" not in self.state:
-            self.state["centres"] = torch.cat([_k_means(sample, count) for count in CLUSTER_COUNTS])
-        self._learn_axes("clusters", self._memberships(sample), out.shape[1])
-        for block, place in zip(points.split(ROWS_AT_ONCE), out.split(ROWS_AT_ONCE), strict=True):
-            components = self._components("clusters", self._memberships(block))
-            place.copy_(components * block.any(dim=1, keepdim=True))
+            self.state["centres"] = torch.cat(
+                [_k_means(points[self.sample], size) for size in CLUSTER_COUNTS]
+            )
+        self.project("clusters", points, out, self._memberships)
 
     def _memberships(self, points: Tensor) -> Tensor:
         logits = CLUSTER_SHARPNESS * points @ self.state["centres"].T
         return torch.cat([part.softmax(1) for part in logits.split(CLUSTER_COUNTS, dim=1)], dim=1).sqrt_()
 
-    def _learn_axes(self, name: str, sample: Tensor, width: int) -> None:
-        if f"{name}.axes" not in self.state:
-            mean = sample.mean(0)
-            axes = principal_axes((sample - mean).T @ (sample - mean), width)[1]
-            self.state.update(prefixed(name, {"mean": mean, "axes": pad(axes, (0, width - axes.shape[1]))}))
-
-    def _components(self, name: str, points: Tensor) -> Tensor:
-        return normalize((points - self.state[f"{name}.mean"]) @ self.state[f"{name}.axes"])
-
 
 def _k_means(points: Tensor, count: int) -> Tensor:
     """Unit centres (count, d) of a random part of `points`."""
     points = points[torch.randperm(len(points))[: SAMPLE // 5]]
-    centres = points[torch.arange(count) % len(points)]
-    for _ in range(8):
-        # Nearly hard, so that rounding error cannot flip a node from one centre to another.
-        centres = normalize((30 * points @ centres.T).softmax(1).T @ points)
-    return centres
+    # Nearly hard, so that rounding error cannot flip a node from one centre to another.
+    return soft_k_means(points, points[torch.arange(count) % len(points)], sharpness=30, steps=8)

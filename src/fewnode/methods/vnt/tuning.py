@@ -18,6 +18,7 @@ from fewnode.methods.vnt.pretraining import Encoder
 from fewnode.methods.vnt.settings import Settings
 from fewnode.methods.vnt.transformer import GraphTransformer
 from fewnode.nn.prototypes import class_means
+from fewnode.ops.ridge import ridge
 
 # The prompt is tuned on about this many of the labels at most; the classifier gets them all.
 MOST_LABELS = 400
@@ -39,14 +40,21 @@ class Support:
     def of(cls, rows: np.ndarray, targets: np.ndarray, device: torch.device) -> "Support":
         return cls(torch.tensor(rows, device=device), one_hot(torch.tensor(targets, device=device)).float())
 
+    def ridge(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """Ridge regression on embeddings (b, m, n, F): its weights (b, m, F, c), and the left-out scores."""
+        targets = (self.classes - 1 / self.classes.shape[2]).unsqueeze(1).mT
+        solver, left_out = ridge(embeddings, targets, embeddings.new_full(self.rows.shape[1:], 1 / RIDGE))
+        return (targets @ solver).mT, left_out.mT
 
-def tuning_share(labels: Labels, seed: int) -> np.ndarray:
-    """Positions of the labels that tune the prompt: all of a few, or the same number of each class."""
+
+def tuning_share(labels: Labels, seed: int) -> Labels:
+    """The labels that tune the prompt: all of a few, or the same number of each class."""
     if len(labels) <= MOST_LABELS:
-        return np.arange(len(labels))
+        return labels
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     each = max(MOST_LABELS // labels.n_classes, 2)
-    return np.concatenate([shuffled[labels.targets[shuffled] == c][:each] for c in range(labels.n_classes)])
+    kept = np.concatenate([shuffled[labels.targets[shuffled] == c][:each] for c in range(labels.n_classes)])
+    return Labels(labels.rows[kept], labels.targets[kept], labels.classes)
 
 
 def prompt_length(settings: Settings, n_labels: int, n_classes: int) -> int:
@@ -115,16 +123,6 @@ class _Prompt:
         return (LEAN_PRIOR * self.lean.square().sum() + MOVE_PRIOR * moved) / 2
 
 
-def ridge_inverse(embeddings: Tensor) -> Tensor:
-    """(E E' + λ I)^-1, from which ridge regression on embeddings (..., n, F) follows."""
-    identity = torch.eye(embeddings.shape[-2], device=embeddings.device)
-    return torch.linalg.inv(embeddings @ embeddings.mT + RIDGE * identity)
-
-
-def centred(classes: Tensor) -> Tensor:
-    return classes - 1 / classes.shape[-1]
-
-
 def balanced(classes: Tensor) -> Tensor:
     """Each class weighs the same, since the counts of hand-picked labels say nothing of its share."""
     return normalize(classes, p=1, dim=-2) * classes.shape[-2] / classes.shape[-1]
@@ -148,13 +146,8 @@ def _support_objective(support: Support, start: Tensor) -> Objective:
 def _leave_one_out_objective(support: Support) -> Objective:
     """Each label is predicted by ridge regression on the others, which cannot merely memorise it."""
     classes = support.classes.unsqueeze(1)
-    targets = centred(classes)
     # A class's only label cannot be predicted at all. It can only ask to be kept away from the others.
     weights = balanced(classes) * torch.where(classes.sum(-2, keepdim=True) > 1, 1.0, LONE_WEIGHT)
-
-    def loss(embeddings: Tensor) -> Tensor:
-        inverse = ridge_inverse(embeddings)
-        held_out = targets - inverse @ targets / inverse.diagonal(dim1=-2, dim2=-1).unsqueeze(-1)
-        return summed_cross_entropy(RIDGE_SHARPNESS * held_out, weights)
-
-    return loss, []
+    return lambda embeddings: summed_cross_entropy(
+        RIDGE_SHARPNESS * support.ridge(embeddings)[1], weights
+    ), []

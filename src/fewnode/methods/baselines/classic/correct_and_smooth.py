@@ -1,6 +1,5 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -36,7 +35,7 @@ class CorrectAndSmooth(Method[Encoded, Tensor]):
     paper's spectral embedding, and both stages use the symmetric S.
     """
 
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"steps": 5}
+    tiny_settings: ClassVar = {"steps": 5}
 
     penalty: float = 0.1
     correction: float = 0.87

@@ -1,6 +1,5 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -19,7 +18,7 @@ class DeepWalk(Probed):
     """
 
     abilities = Abilities(uses_features=False)
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"walks": 2, "length": 20, "window": 3, "width": 16}
+    tiny_settings: ClassVar = {"walks": 2, "length": 20, "window": 3, "width": 16}
 
     width: int = 64
     walks: int = 10

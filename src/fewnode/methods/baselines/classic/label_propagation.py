@@ -1,7 +1,6 @@
 """Label propagation."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -23,7 +22,7 @@ class LabelPropagation(Method[SparseMatrix, Tensor]):
     have no evidence.
     """
 
-    abilities: ClassVar[Abilities] = Abilities(uses_features=False)
+    abilities = Abilities(uses_features=False)
 
     steps: int = 50
 

@@ -1,6 +1,6 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +13,7 @@ from fewnode.core.labels import Labels, Task
 from fewnode.methods.baselines.classic.skip_gram import FeatureSkipGram, SkipGram
 from fewnode.methods.baselines.supervised import Logits, Supervised
 from fewnode.methods.contract import Inputs
+from fewnode.methods.settings import setting
 from fewnode.nn.inputs import Operand, glorot, on_device, unit_rows, zeros
 
 
@@ -40,7 +41,7 @@ class Planetoid(Supervised[Described]):
     shorter than x, or its head would learn the labelled nodes of small components by heart.
     """
 
-    tiny_settings: ClassVar[Mapping[str, Any]] = {
+    tiny_settings: ClassVar = {
         "walks": 1,
         "length": 10,
         "epochs": 30,
@@ -49,7 +50,7 @@ class Planetoid(Supervised[Described]):
 
     inductive: bool = True
     hidden: int = 50
-    dropout: float = 0.0
+    dropout: float = setting(0.0, below=1)
     patience: int = 200
     learning_rate: float = 0.05
     walks: int = 5

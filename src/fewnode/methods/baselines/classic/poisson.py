@@ -1,7 +1,6 @@
 """Poisson learning."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -34,7 +33,7 @@ class Poisson(Method[Laplacian, Tensor]):
     Probabilities are a softmax of U over its root mean square, and assume nothing of the class shares.
     """
 
-    abilities: ClassVar[Abilities] = Abilities(uses_features=False)
+    abilities = Abilities(uses_features=False)
 
     tolerance: float = 1e-3
     max_steps: int = 1000

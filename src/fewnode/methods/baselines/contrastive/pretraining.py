@@ -1,10 +1,10 @@
 """What the contrastive methods share: the training loop, and the GCN that they train."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -51,7 +51,7 @@ class Contrastive(Probed):
     lets a lone label's length decide, and costs about ten points at one shot.
     """
 
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"steps": 5, "width": 32}
+    tiny_settings: ClassVar = {"steps": 5, "width": 32}
 
     width: int
     steps: int

@@ -1,12 +1,15 @@
 from dataclasses import dataclass
+from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu
-from torch_geometric.nn import GATConv
+from torch.nn.functional import elu, leaky_relu
+from torch_geometric.utils import softmax
 
 from fewnode.methods.baselines.gnn.message_passing import Linked, MessagePassing, Patch
+from fewnode.methods.settings import setting
 from fewnode.nn.dropout import dropout
-from fewnode.nn.inputs import Operand, glorot
+from fewnode.nn.inputs import Operand, glorot, zeros
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +22,7 @@ class GAT(MessagePassing):
 
     hidden: int = 8
     heads: int = 8
-    dropout: float = 0.6
+    dropout: float = setting(0.6, below=1)
     learning_rate: float = 0.005
     epochs: int = 1000
     patience: int = 100
@@ -31,18 +34,21 @@ class GAT(MessagePassing):
 class _Attention(nn.Module):
     def __init__(self, n_features: int, n_classes: int, method: GAT) -> None:
         super().__init__()
-        self.rate, self.weights, self.layers = method.dropout, nn.ParameterList(), nn.ModuleList()
-        for heads, width in [(method.heads, method.hidden)] * (method.layers - 1) + [(1, n_classes)]:
-            layer = GATConv(1, width, heads, dropout=method.dropout, add_self_loops=False)
-            # W is applied beforehand, so that X can be sparse.
-            layer.lin = nn.Identity()
-            self.layers.append(layer)
-            self.weights.append(glorot(n_features, heads * width))
-            n_features = heads * width
+        shapes = [(method.heads, method.hidden)] * (method.layers - 1) + [(1, n_classes)]
+        widths = [n_features, *(heads * width for heads, width in shapes)]
+        self.rate, self.biases = method.dropout, nn.ParameterList(map(zeros, widths[1:]))
+        self.weights = nn.ParameterList(glorot(*pair) for pair in pairwise(widths))
+        # The halves of a, for the sender and for the receiver.
+        self.attention = nn.ParameterList(torch.stack([glorot(*shape), glorot(*shape)]) for shape in shapes)
 
     def forward(self, patch: Patch) -> Tensor:
         signal: Operand = patch.features
-        for weight, layer, edges in zip(self.weights, self.layers, patch.edges, strict=True):
-            output = layer(dropout(signal, self.rate, self.training) @ weight, edges)
+        for layer, (senders, receivers) in enumerate(patch.edges):
+            nodes = dropout(signal, self.rate, self.training) @ self.weights[layer]
+            nodes = nodes.unflatten(1, self.attention[layer].shape[1:])
+            sent, received = (nodes * self.attention[layer][:, None]).sum(3)
+            logits = leaky_relu(sent.index_select(0, senders) + received.index_select(0, receivers), 0.2)
+            weights = dropout(softmax(logits, receivers, num_nodes=len(nodes)), self.rate, self.training)
+            output = patch.gather(layer, weights, nodes).flatten(1) + self.biases[layer]
             signal = elu(output)
         return output

@@ -3,11 +3,10 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GMMConv
 
 from fewnode.methods.baselines.gnn.message_passing import Linked, MessagePassing, Patch
 from fewnode.nn.dropout import dropout
-from fewnode.nn.inputs import Operand, glorot
+from fewnode.nn.inputs import Operand, glorot, zeros
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,25 +30,17 @@ class _Mixtures(nn.Module):
         self.rate = rate
         self.weights = nn.ParameterList(glorot(size, kernels * width) for size, width in pairwise(widths))
         self.coordinates = nn.ModuleList(nn.Sequential(nn.Linear(2, 2), nn.Tanh()) for _ in self.weights)
-        self.layers = nn.ModuleList(_gaussians(width, kernels) for width in widths[1:])
+        self.biases = nn.ParameterList(map(zeros, widths[1:]))
+        self.means = nn.Parameter(0.1 * torch.randn(len(self.weights), kernels, 2))
+        self.deviations = nn.Parameter(torch.ones_like(self.means))
 
     def forward(self, patch: Patch) -> Tensor:
         signal: Operand = patch.features
-        parts = zip(self.weights, self.coordinates, self.layers, patch.edges, strict=True)
-        for weight, coordinates, layer, edges in parts:
-            places = coordinates(patch.degrees.rsqrt()[edges.T])
-            output = layer(dropout(signal, self.rate, self.training) @ weight, edges, places)
+        for layer, edges in enumerate(patch.edges):
+            places = self.coordinates[layer](patch.degrees.rsqrt()[edges.T])[:, None]
+            weights = (-((places - self.means[layer]) / self.deviations[layer]).square().sum(2) / 2).exp()
+            nodes = dropout(signal, self.rate, self.training) @ self.weights[layer]
+            total = patch.gather(layer, weights, nodes.unflatten(1, (weights.shape[1], -1))).sum(1)
+            output = total / patch.degrees[:, None] + self.biases[layer]
             signal = output.relu()
         return output
-
-
-def _gaussians(width: int, kernels: int) -> nn.Module:
-    layer = GMMConv(kernels * width, width, dim=2, kernel_size=kernels, root_weight=False)
-    # The W_k are applied beforehand, so that X can be sparse.
-    layer.g = nn.Parameter(torch.eye(kernels * width), requires_grad=False)
-    # Without a root weight the layer still reads this attribute, and never sets it.
-    layer.root = None
-    # The layer's own start has widths near 0, at which a kernel reaches no edge.
-    nn.init.normal_(layer.mu, std=0.1)
-    nn.init.ones_(layer.sigma)
-    return layer

@@ -5,7 +5,7 @@ stopping on episodes of the validation classes when there are any.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -85,7 +85,7 @@ class Episodic(Method[Learner, Any]):
     """
 
     abilities = Abilities(uses_base_labels=True)
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"episodes": 10, "check_every": 5, "check_episodes": 2}
+    tiny_settings: ClassVar = {"episodes": 10, "check_every": 5, "check_episodes": 2}
 
     episodes: int = 500
     queries: int = 10

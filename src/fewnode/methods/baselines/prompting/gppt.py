@@ -1,6 +1,6 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -56,7 +56,7 @@ class GPPT(Method[Pretrained, Tuned]):
     with so few steps the rate is 0.005, not 0.0002.
     """
 
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"steps": 3, "tuning_steps": 3, "width": 32}
+    tiny_settings: ClassVar = {"steps": 3, "tuning_steps": 3, "width": 32}
 
     width: int = 128
     dropout: float = 0.5

@@ -1,6 +1,6 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ from fewnode.methods.base import Method
 from fewnode.methods.baselines.probed import labelled_points
 from fewnode.methods.contract import Inputs
 from fewnode.nn.inputs import edge_index, glorot, on_device, unit_rows
-from fewnode.nn.probe import in_batches
+from fewnode.nn.probe import in_stacks
 from fewnode.nn.prototypes import class_means, cosines
 from fewnode.ops.sparse import SparseMatrix, with_self_loops
 
@@ -36,7 +36,7 @@ class GraphPrompt(Method[Tensor, Prompt]):
     Their 200 steps of pretraining overfit the links, and their rate for p (0.1) the support nodes.
     """
 
-    tiny_settings: ClassVar[Mapping[str, Any]] = {"steps": 5, "prompt_steps": 3, "width": 32}
+    tiny_settings: ClassVar = {"steps": 5, "prompt_steps": 3, "width": 32}
 
     width: int = 256
     steps: int = 25
@@ -63,7 +63,7 @@ class GraphPrompt(Method[Tensor, Prompt]):
         return self.adapt_many(encoding, [task])[0]
 
     def adapt_many(self, encoding: Tensor, tasks: Sequence[Task]) -> list[Prompt]:
-        return in_batches(self._tune, [labelled_points(encoding, task.labels) for task in tasks])
+        return in_stacks(self._tune, [labelled_points(encoding, task.labels) for task in tasks])
 
     def score(self, encoding: Tensor, fit: Prompt, rows: Tensor) -> Tensor:
         return (cosines(encoding[rows] * fit.vector, fit.prototypes) / self.temperature).softmax(1)

@@ -15,7 +15,7 @@ from fewnode.methods.vnt import VNT
 from fewnode.nn.prototypes import cosines
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import NOT_RUN, Beside, Figure, Part, Table, new_figure
-from fewnode.studies.vnt_common import PRESETS, STAND_INS, cached, fit_draws, graphs, novel_episodes
+from fewnode.studies.vnt.common import PRESETS, STAND_INS, cached, fit_draws, graphs, novel_episodes
 
 # The paper's NMI and ARI on CiteSeer.
 PUBLISHED = {

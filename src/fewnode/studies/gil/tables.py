@@ -5,7 +5,7 @@ from typing import Any
 
 from fewnode.evaluation import Cell, PublicSplit
 from fewnode.methods.base import Method
-from fewnode.studies.gil_comparison import SEEDS, method_on, with_validation
+from fewnode.studies.gil.comparison import SEEDS, method_on, with_validation
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table
 

@@ -12,8 +12,8 @@ from fewnode.evaluation.statistics import estimate
 from fewnode.methods.vnt import VNT
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table
-from fewnode.studies.vnt_common import cached, episodes_on, fit_draws, graphs, novel_episodes, run
-from fewnode.studies.vnt_comparison import SHOTS
+from fewnode.studies.vnt.common import cached, episodes_on, fit_draws, graphs, novel_episodes, run
+from fewnode.studies.vnt.comparison import SHOTS
 
 GRAPHS = ("cora", "coauthor_cs")
 STAND_IN = "coauthor_cs stands in for ogbn-arxiv, so it has no published figure."

@@ -10,7 +10,7 @@ from fewnode.methods.base import Method
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.vnt.backbone import shared_pretraining
 from fewnode.studies.lab import Lab
-from fewnode.studies.vnt_comparison import WAYS
+from fewnode.studies.vnt.comparison import WAYS
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from fewnode.methods.model import Fitted
 from fewnode.methods.vnt import VNT, export_prompt, fit_with_prompt
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Figure, Part, Table, new_figure
-from fewnode.studies.vnt_common import (
+from fewnode.studies.vnt.common import (
     PRESETS,
     STAND_INS,
     cached,
@@ -22,7 +22,7 @@ from fewnode.studies.vnt_common import (
     novel_episodes,
     run,
 )
-from fewnode.studies.vnt_comparison import DATASETS
+from fewnode.studies.vnt.comparison import DATASETS
 
 TRANSFERS = ("reused", "as a start")
 

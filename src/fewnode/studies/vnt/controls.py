@@ -12,8 +12,8 @@ from fewnode.evaluation.statistics import estimate
 from fewnode.methods.base import Method
 from fewnode.studies.lab import Lab
 from fewnode.studies.page import Beside, Part, Table
-from fewnode.studies.vnt_common import PRESETS, STAND_INS, episodes_on, graphs, novel_episodes, run
-from fewnode.studies.vnt_comparison import DATASETS, PUBLISHED, PUBLISHED_COLUMNS, SHOTS
+from fewnode.studies.vnt.common import PRESETS, STAND_INS, episodes_on, graphs, novel_episodes, run
+from fewnode.studies.vnt.comparison import DATASETS, PUBLISHED, PUBLISHED_COLUMNS, SHOTS
 
 PUBLISHED_PROMPT_GAINS = {("cora", 1): 9.0, ("cora", 5): 5.6}
 
