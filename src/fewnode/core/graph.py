@@ -10,9 +10,12 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from fewnode.core.ids import NodeIds
+from fewnode.core.kinds import Kinds, Relation, tamed
 
 Matrix: TypeAlias = np.ndarray | sp.csr_array
 COLUMN_TYPES = ("text", "category", "number", "date", "list")
+# The edition of the rules by which a graph is read. A saved model keeps the one that it was made with.
+RULES = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +26,10 @@ class GraphData:
     symmetric unless `directed`. `columns` and `features` have one row a node.
     `notes` say what was read, for the summary. `column_types` overrule the guess of a column's type with
     one of `COLUMN_TYPES`, or keep it out of the features as "ignore" or "drawing".
+    `aliases` are columns by which labels may name the nodes in place of the ids.
+
+    `kinds` are given where there are several kinds of node, and `relations` where there are several of
+    node or of edge. `adjacency` then holds all relations merged.
     """
 
     ids: NodeIds
@@ -32,6 +39,10 @@ class GraphData:
     features: Matrix | None = None
     notes: tuple[str, ...] = ()
     column_types: Mapping[str, str] = field(default_factory=dict)
+    kinds: Kinds | None = None
+    relations: tuple[Relation, ...] | None = None
+    aliases: tuple[str, ...] = ()
+    rules: int = RULES
 
     @property
     def n_nodes(self) -> int:
@@ -42,9 +53,17 @@ class GraphData:
         return self.adjacency.nnz if self.directed else self.adjacency.nnz // 2
 
     @cached_property
+    def links(self) -> sp.csr_array:
+        """The adjacency with the weights that methods use."""
+        given = self.adjacency
+        if self.rules == 1 or (weights := tamed(given.data)) is given.data:
+            return given
+        return sp.csr_array((weights, given.indices, given.indptr), shape=given.shape)
+
+    @cached_property
     def undirected(self) -> sp.csr_array:
-        """The adjacency with direction dropped."""
-        return sp.csr_array(self.adjacency.maximum(self.adjacency.T)) if self.directed else self.adjacency
+        """`links` with direction dropped."""
+        return sp.csr_array(self.links.maximum(self.links.T)) if self.directed else self.links
 
     @cached_property
     def components(self) -> np.ndarray:
@@ -59,5 +78,6 @@ class GraphData:
         return sp.coo_array(self.adjacency if self.directed else sp.triu(self.adjacency))
 
     def __repr__(self) -> str:
-        kind = "directed" if self.directed else "undirected"
-        return f"Graph({self.n_nodes:,} nodes, {self.n_edges:,} {kind} edges)"
+        kinds = f" of {len(self.kinds.names)} kinds" if self.kinds else ""
+        direction = "directed" if self.directed else "undirected"
+        return f"Graph({self.n_nodes:,} nodes{kinds}, {self.n_edges:,} {direction} edges)"

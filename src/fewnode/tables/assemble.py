@@ -167,6 +167,6 @@ def _rows_by_number(ids: pa.Array, edges: Edges, features: FeatureMatrix) -> tup
         )
     if len(numbers) < n_rows:
         rows = numbers - first
-        edges = Edges(rows[edges.sources], rows[edges.targets], edges.weights, edges.two_way)
+        edges = Edges(rows[edges.sources], rows[edges.targets], edges.weights)
         ids = pa.array(np.arange(first, first + n_rows)).cast(TEXT)
     return ids, edges, f"{features.name}: its rows are the nodes {first} to {first + n_rows - 1}"

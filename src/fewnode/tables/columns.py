@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
+from fewnode.core.ids import TEXT
 
-TEXT = pa.large_string()
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 # Usual names, as `plain_name` spells them, best first.
@@ -73,6 +74,9 @@ def named_column(names: Sequence[str], wanted: str, owner: str, option: str) -> 
 
 def end_columns(names: Sequence[str]) -> tuple[str, str] | None:
     """The columns of an edge's two ends, if they have usual names: `from`, `FromNodeId`, `id_1`."""
+    neo4j = [[name for name in names if f":{end}_ID" in name.upper()] for end in ("START", "END")]
+    if all(neo4j):
+        return neo4j[0][0], neo4j[1][0]
     stems = {re.sub(r"node|vertex|n?id$|^id|name$", "", plain_name(name)): name for name in reversed(names)}
     return next(((stems[a], stems[b]) for a, b in END_NAMES if a in stems and b in stems), None)
 
@@ -120,9 +124,23 @@ def as_text(column: Column) -> pa.Array:
         integral = (np.abs(values) < 2**63) & (values == np.floor(values))
         integers = pa.array(np.where(integral, values, 0).astype(np.int64)).cast(TEXT)
         return pc.if_else(integral, integers, pc.if_else(np.isnan(values), None, cells.cast(TEXT)))
-    if pa.types.is_nested(cells.type) or "binary" in str(cells.type) or "extension" in str(cells.type):
+    if pa.types.is_decimal(cells.type):
+        # The column's scale pads 7 to 7.000, and makes 0E-9 of 0.
+        return pc.replace_substring_regex(cells.cast(TEXT), r"^(0)E-\d+$|\.0*$|(\.\d*[1-9])0+$", r"\1\2")
+    if pa.types.is_nested(cells.type) or "extension" in str(cells.type):
         return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], TEXT)
+    if "binary" in str(cells.type):
+        coded = cells.cast(pa.large_binary()).dictionary_encode()
+        return pa.array(map(_written, coded.dictionary.to_pylist()), TEXT).take(coded.indices)
     return cells.cast(TEXT)
+
+
+def _written(cell: bytes) -> str:
+    """Bytes as the text that they hold, or else as a UUID or in hexadecimal."""
+    with suppress(UnicodeError):
+        if all(map(str.isprintable, (text := cell.decode()).split())):
+            return text
+    return str(UUID(bytes=cell)) if len(cell) == 16 else cell.hex()
 
 
 def trimmed(column: Column) -> pa.Array:

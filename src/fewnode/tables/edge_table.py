@@ -86,8 +86,14 @@ class EdgeReader:
             )
         weights = np.concatenate(self._weights) if self._weights else None
         one_way = np.concatenate(self._one_way) if self._one_way else None
-        two_way = None if one_way is None or self.options.directed else ~one_way
-        edges = Edges(np.concatenate(rows[0::2]), np.concatenate(rows[1::2]), weights, two_way)
+        edges = Edges(np.concatenate(rows[0::2]), np.concatenate(rows[1::2]), weights)
+        if one_way is not None and self.options.directed is None and one_way.any():
+            back = edges.take(~one_way)
+            edges = Edges(
+                np.append(edges.sources, back.targets),
+                np.append(edges.targets, back.sources),
+                None if weights is None else np.append(weights, weights[~one_way]),
+            )
         return ids, edges, self._directed(one_way)
 
     def notes(self) -> list[str]:

@@ -1,13 +1,19 @@
 """The graph as users meet it: its data, with the ways in and out and the choice of columns."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from fewnode.core.errors import InputError, some
 from fewnode.core.graph import COLUMN_TYPES, GraphData
+from fewnode.core.ids import NodeIds, plain_value
+from fewnode.core.kinds import Kinds
 from fewnode.tables import convert
-from fewnode.tables.columns import named_column
+from fewnode.tables.adjacency import Edges, build_relations
+from fewnode.tables.columns import as_text, named_column
 from fewnode.tables.edge_table import EdgeOptions
 
 
@@ -91,11 +97,50 @@ class Graph(GraphData):
             if kind not in COLUMN_TYPES:
                 raise InputError(f"{kind!r} is no column type (`types=`). Choose from {some(COLUMN_TYPES)}.")
             chosen[self.column_name(name, "`types=`")] = kind
-        chosen |= {self.column_name(name, "`ignore=`"): "ignore" for name in _names(ignore)}
-        return replace(self, column_types=chosen)
+        ignored = {self.column_name(name, "`ignore=`"): "ignore" for name in _names(ignore)}
+        return replace(self._without_kinds_of(ignored), column_types=chosen | ignored)
 
     def without_columns(self, names: Iterable[str]) -> "Graph":
-        return replace(self, columns=self.columns.drop_columns(list(names)))
+        names = list(names)
+        return replace(self._without_kinds_of(names), columns=self.columns.drop_columns(names))
+
+    def with_kinds(self, kinds: Iterable[Hashable] | None) -> "Graph":
+        """With these kinds of node, one for each, or with none. The edges' types are forgotten."""
+        if kinds is None:
+            return replace(self, kinds=None, relations=None)
+        names, codes = np.unique([str(plain_value(kind)) for kind in kinds], return_inverse=True)
+        if len(codes) != self.n_nodes:
+            raise InputError(
+                f"There are {len(codes):,} kinds for {self.n_nodes:,} nodes. Give each node one."
+            )
+        found = Kinds(tuple(names.tolist()), codes.astype(np.int32)) if len(names) > 1 else None
+        links = self.edge_list()
+        relations = build_relations(Edges(links.row, links.col, links.data), found, self.directed)
+        return replace(self, kinds=found, relations=relations)
+
+    def with_rules(self, rules: int) -> "Graph":
+        """As a model that was saved under that edition of the rules expects it."""
+        return replace(self.with_kinds(None) if rules == 1 else self, rules=rules)
+
+    def named_like(self, nodes: Iterable[Hashable] | pa.Array) -> "Graph":
+        """With one of `aliases` as its ids, if more of `nodes` are found there."""
+        aliases = [name for name in self.aliases if name in self.columns.column_names]
+        if not aliases:
+            return self
+        nodes = nodes if isinstance(nodes, pa.Array) else list(nodes)
+        choices = [self.ids, *(NodeIds(as_text(self.columns[name])) for name in aliases)]
+        if not (best := int(np.argmax([(ids.locate(nodes) >= 0).sum() for ids in choices]))):
+            return self
+        note = f"Nodes are known by their {aliases[best - 1]!r}, as the labels name them so"
+        return replace(self, ids=choices[best], aliases=(), notes=(*self.notes, note))
+
+    def knows(self, cell: str) -> bool:
+        """Whether some node answers to `cell`."""
+        return self.named_like([cell]).ids.knows(cell)
+
+    def _without_kinds_of(self, columns: Collection[str]) -> "Graph":
+        """A column that is left out may be the classes, which the kinds would then give away."""
+        return self.with_kinds(None) if self.kinds and self.kinds.column in columns else self
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:
