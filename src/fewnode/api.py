@@ -1,18 +1,20 @@
-"""The one-call functions. Each keeps the classes out of the features before a method sees the graph."""
+"""The one path from a graph and labels to a model. It keeps the classes out of the features."""
 
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from fewnode.core.errors import InputError
-from fewnode.core.labels import LabelMapping, Labels, Task
+from fewnode.core.errors import InputError, some
+from fewnode.core.labels import LabelMapping, Labels
 from fewnode.core.prediction import Prediction
 from fewnode.core.progress import announce
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.merge import as_table
 from fewnode.labels.table import LabelTable, labels_from_column
 from fewnode.methods.base import Method
-from fewnode.methods.model import Fitted, Nodes, Prepared
+from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import make_method
+from fewnode.methods.tasks import Classes, Nodes, Shares, make_task
+from fewnode.questions import answer
 from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
@@ -25,40 +27,64 @@ MOST_SHOTS = 5
 LabelSource = LabelMapping | str | None
 
 
-def classify(graph: Graph, labels: LabelSource, *, min_confidence: float = 0, **options: Any) -> Prediction:
-    """A class and a confidence for every node. `options` are those of `fit`.
+def classify(
+    graph: Graph | Prepared,
+    labels: LabelSource = None,
+    *,
+    kind: str | None = None,
+    other: bool = False,
+    min_confidence: float = 0,
+    **options: Any,
+) -> Prediction:
+    """A class and a confidence for every node of the labelled `kind`. `options` are those of `fit`.
 
     >>> fewnode.classify(graph, {"P0069": "Theory", "P0110": "Planning"}).to_frame()
     """
-    return fit(graph, labels, **options).predict().with_min_confidence(min_confidence)
+    return fit(graph, labels, **options).decide(kind=kind, other=other, min_confidence=min_confidence)
 
 
 def fit(
-    graph: Graph,
-    labels: LabelSource,
+    graph: Graph | Prepared,
+    labels: LabelSource = None,
     *,
+    classes: Classes = None,
+    shares: Shares = None,
     candidates: Nodes = None,
     base_labels: LabelSource = None,
     validation: LabelSource = None,
     keep_spelling: bool = False,
     **options: Any,
 ) -> Fitted:
-    """Prepare a method and fit it: a model to predict with, explain, report or save.
+    """Prepare a method, unless given a prepared one, and fit it: a model to predict with, explain or save.
 
-    `labels` is `{node: class}`, a pandas Series, or the name of a node column that is blank where the
-    class is unknown. Classes that differ only in case or surrounding spaces are one, unless `keep_spelling`.
-    `options` are those of `prepare`.
+    `labels` is `{node: class}`, `{node: [classes]}`, a pandas Series, or the name of a node column that is
+    blank where the class is unknown. Classes that differ only in case or surrounding spaces are one, unless
+    `keep_spelling`. `classes` is the complete list, or `{class: description}`; these need no label.
+    `shares` are `{class: share}`, "labels" or "equal". `options` are those of `prepare`.
     """
-    given, base, held = (_table(graph, each, keep_spelling) for each in (labels, base_labels, validation))
+    source = graph.graph if isinstance(graph, Prepared) else graph
+    given, base, held = (_table(source, each, keep_spelling) for each in (labels, base_labels, validation))
+    candidates = candidates if candidates is None or isinstance(candidates, str) else list(candidates)
+    asked: dict[str, Any] = {
+        "candidates": candidates,
+        "validation": held,
+        "classes": classes,
+        "shares": shares,
+    }
+    if isinstance(graph, Prepared):
+        if options or base:
+            raise InputError(f"Give {some(options or ['base_labels'])} to prepare: this model is prepared.")
+        return answer(graph, graph.task(given, **asked))
     try:
-        counts = Task(Labels.from_mapping(graph.ids, given.labels)).labels.counts
+        # A task that will be refused is refused before the slow work.
+        counts = make_task(graph, given, **asked).labels.counts
     except InputError:
         # How the labels were read may be the cause.
         announce(given.notes)
         raise
-    shape = {"ways": len(counts), "shots": min(int(counts.min()), MOST_SHOTS)}
+    shape: dict[str, Any] = {"ways": max(len(counts), 2), "shots": int(counts.min().clip(1, MOST_SHOTS))}
     prepared = prepare(graph, given, held, base_labels=base, **shape | options)
-    return prepared.fit(given.labels, candidates=candidates, validation=held.labels)
+    return answer(prepared, prepared.task(given, **asked))
 
 
 def prepare(

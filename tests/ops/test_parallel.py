@@ -65,7 +65,7 @@ def check_shared_arguments_arrive_from_the_object_store():
 
 def check_the_blocks_of_auto_give_the_local_result():
     graph, labels = generate_graph(400, 2_000, 40, n_classes=3).graph, {0: "a", 1: "b", 2: "c"}
-    with patch("fewnode.methods.auto.store.ROWS_AT_ONCE", 150):
+    with patch("fewnode.methods.auto.views.store.ROWS_AT_ONCE", 150):
         remote = classify(graph, labels).probabilities
         # A new context is outside the cluster.
         local = Context().run(classify, graph, labels).probabilities

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -94,5 +95,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     # Unwind when told to stop, so that no half-written file or worker is left behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Outputs are UTF-8 everywhere. A Windows code page could not hold every id and class.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     code = run(sys.argv[1:])
     sys.exit(code)

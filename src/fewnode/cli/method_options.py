@@ -78,11 +78,11 @@ class SaveOptions:
         bool, option(OUTPUT, "", "With --save: keep no copy of the edges and features.", "--without-graph")
     ] = False
 
-    def check(self, method: "Method") -> None:
+    def check(self, method: "Method", has_labels: bool = True) -> None:
         if self.save is not None:
             from fewnode.storage import check_savable
 
-            check_savable(method, self.save)
+            check_savable(method, self.save, has_labels)
 
     def write(self, model: "Prepared | Fitted", source: GraphOptions) -> None:
         if self.save is not None:

@@ -1,6 +1,8 @@
 """The options that commands share, each declared once, and the reading of the files that they name."""
 
 import json
+import os
+import re
 from collections.abc import Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +28,7 @@ def option(panel: str, metavar: str, help: str, *names: str, **limits: Any) -> A
 
 
 Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="The same seed gives the same result.")]
-Device = Annotated[str, option(METHOD, "NAME", "auto (default), cpu, cuda or cuda:N.")]
+Device = Annotated[str, option(METHOD, "NAME", "cpu (default), cuda or cuda:N.")]
 TextModel = Annotated[
     str | None, option(METHOD, "NAME", "Also encode text with this sentence-transformers model.")
 ]
@@ -193,6 +195,37 @@ class CandidateOptions:
 
         listed = read_nodes(self.candidates, graph, dialect=source.side_dialect) if self.candidates else None
         return nodes_where(graph, split_pairs(self.where, "--where"), listed) if self.where else listed
+
+
+@dataclass(frozen=True)
+class ClassOptions:
+    classes: Annotated[
+        str | None, option(LABELS, "FILE|A,B,C", "The complete list of classes. They need no label.")
+    ] = None
+    shares: Annotated[
+        str | None,
+        option(LABELS, "CLASS=SHARE,...", "Known class shares, as fraud=0.02; or labels, or equal."),
+    ] = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(self.classes)] if self.classes and os.path.isfile(self.classes) else []
+
+    def read(self) -> dict[str, Any]:
+        """The `classes` and `shares` of `fewnode.fit`."""
+        return {"classes": self.classes and self.classes.split(","), "shares": self._shares()}
+
+    def _shares(self) -> dict[str, float] | str | None:
+        if self.shares is None or "=" not in self.shares:
+            return self.shares
+        # A class's name may hold a comma, and a share may have a decimal comma or be in percent.
+        pair = r"\s*([^=]+?)\s*=\s*(\d*[.,]?\d+(?:e-?\d+)?)\s*(%?)\s*(?:[,;]|$)"
+        if not re.fullmatch(f"(?:{pair})+", self.shares):
+            raise InputError(f"--shares takes pairs such as fraud=0.02,spam=5%, not {self.shares!r}.")
+        return {
+            name: float(share.replace(",", ".")) / (100 if percent else 1)
+            for name, share, percent in re.findall(pair, self.shares)
+        }
 
 
 def read_labelled(source: GraphOptions, given: LabelOptions) -> "tuple[Graph, dict]":

@@ -1,6 +1,6 @@
 """What `classify` and `predict` make of a fitted model: the table, the summary and the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +30,22 @@ class ResultOptions:
     explain: Annotated[
         bool, option(OUTPUT, "", "Add a column of the labelled nodes that weighed most.", "--explain")
     ] = False
+    other: Annotated[
+        bool, option(OUTPUT, "", "Leave nodes unlabelled that look like none of the classes.", "--other")
+    ] = False
+    kind: Annotated[
+        str | None, option(OUTPUT, "KIND", "List this kind of node, or all. Default: the labelled kind.")
+    ] = None
+    rank: Annotated[
+        str | None, option(OUTPUT, "CLASS", "List the unlabelled nodes by their chance of this class.")
+    ] = None
+    precision: Annotated[
+        float | None,
+        option(OUTPUT, "SHARE", "Keep the surest answers, as many as are this often right.", min=0, max=1),
+    ] = None
+    with_column: Annotated[
+        list[str] | None, option(OUTPUT, "COLUMN", "Copy a node column into the output. Repeatable.")
+    ] = None
 
     def check(self, inputs: list[Path | None], save: Path | None) -> None:
         """Refuse, before any work, outputs that could not be written or would replace an input."""
@@ -41,26 +57,42 @@ class ResultOptions:
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is a web page, so end {self.report} in .html.")
 
+    def columns(self, graph: "Graph") -> list[str]:
+        return [graph.column_name(name, "--with-column") for name in self.with_column or ()]
+
     def write(self, fitted: "Fitted", graph: "Graph", nodes: list[str] | None) -> None:
         """`graph` is as it was read, for a copy of it. `nodes` limits the output, which keeps its order."""
         import numpy as np
 
         from fewnode.io.write import prediction_table, write_table
 
-        rows = fitted.prepared.rows(nodes)
-        rows = rows if nodes is None else np.unique(rows)
-        prediction = fitted.predict_rows(rows).with_min_confidence(self.min_confidence)
-        result = prediction_table(prediction, self.probabilities)
+        listed = None if nodes is None else graph.ids.values(np.unique(fitted.prepared.rows(nodes)))
+        prediction = fitted.decide(
+            listed, kind=self.kind, other=self.other, min_confidence=self.min_confidence
+        )
+        if self.rank is None and self.precision is not None:
+            prediction = prediction.with_precision(self.precision)
+        shown = prediction if self.rank is None else prediction.ranked(self.rank, self.precision)
+        result = prediction_table(shown, self.probabilities or self.rank is not None)
+        if self.rank is not None and not self.probabilities:
+            own = f"p({shown.classes[shown.class_number(self.rank)]})"
+            result = result.select([name for name in result.column_names if name == own or name[:2] != "p("])
+        for name, cells in replace(shown, columns=graph.columns).node_columns(self.columns(graph)).items():
+            result = result.append_column(name, cells)
         if self.explain:
             from fewnode.methods.explain import explain
 
-            result = result.append_column("explanation", explain(fitted, rows).to_text())
+            result = result.append_column("explanation", explain(fitted, shown.rows).to_text())
         if self.report is not None:
             from fewnode.report.page import write_report
 
             write_report(fitted, self.report, prediction)
         write_table(result, self.out, graph)
         _print_summary(fitted, prediction)
+        if self.rank is not None and self.precision is not None:
+            note(
+                f"Listed {len(shown):,} nodes, of which {self.precision:.0%} or more should be {self.rank!r}."
+            )
         notes(f"Wrote {path}." for path in (self.out, self.report) if path is not None)
 
 

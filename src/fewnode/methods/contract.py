@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import RLock
 from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
@@ -19,6 +20,8 @@ Encoding = TypeVar("Encoding")
 Fit = TypeVar("Fit")
 State = dict[str, Tensor]
 
+_GENERATORS = RLock()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Abilities:
@@ -28,6 +31,8 @@ class Abilities:
     uses_base_labels: bool = False
     uses_candidates: bool = False
     trains_on_validation: bool = False
+    finds_other_classes: bool = False
+    uses_shares: bool = False
     calibrated: bool = False
     savable: bool = False
 
@@ -70,7 +75,10 @@ class Hooks(Checked, ABC, Generic[Encoding, Fit]):
 
     @abstractmethod
     def score(self, encoding: Encoding, fit: Fit, rows: Tensor) -> Tensor:
-        """Class probabilities (len(rows), classes). A flat row, zeros too, means no evidence."""
+        """Class probabilities (len(rows), classes). A flat row, zeros too, means no evidence.
+
+        If the method `finds_other_classes`, what a row lacks of 1 is the chance of a class with no label.
+        """
 
     def adapt_many(self, encoding: Encoding, tasks: Sequence[Task]) -> list[Fit]:
         """Override to batch the tasks; each must get what `adapt` gives it alone."""
@@ -83,6 +91,11 @@ class Hooks(Checked, ABC, Generic[Encoding, Fit]):
     def embed(self, encoding: Encoding, fit: Fit | None, rows: Tensor) -> Tensor | None:
         """Embeddings (len(rows), d), or None if the method has none (before a fit, or at all)."""
         return None
+
+    def views(self, encoding: Encoding, rows: Tensor) -> Tensor | None:
+        """Label-free embeddings (len(rows), views, width), any of which may hold the classes."""
+        embeddings = self.embed(encoding, None, rows)
+        return None if embeddings is None else embeddings[:, None]
 
     def influence(self, encoding: Encoding, fit: Fit, rows: Tensor) -> Tensor | None:
         """How much each label weighed for each node, if the method knows.
@@ -118,9 +131,12 @@ def section(state: State, prefix: str) -> State:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed PyTorch's global generators, which dropout and layers' initial weights draw from."""
+    """Seed PyTorch's global generators, which dropout and layers' initial weights draw from.
+
+    They belong to the whole process, so threads take turns.
+    """
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_available() else ()
-    with torch.random.fork_rng(devices=gpus):
+    with _GENERATORS, torch.random.fork_rng(devices=gpus):
         # torch.manual_seed would also format a stack trace for each absent accelerator.
         torch.default_generator.manual_seed(seed)
         if gpus:

@@ -10,28 +10,50 @@ from fewnode.methods.contract import Inputs
 
 
 def decide(inputs: Inputs, rows: np.ndarray, task: Task, chances: np.ndarray, review: Review) -> Prediction:
-    """The likeliest class of each row of `chances`, and none for a flat row, which means no evidence."""
+    """The likeliest class, or set of classes, for each row of `chances`. A flat row means no evidence."""
     targets = chances.argmax(axis=1)
     confidence = chances[np.arange(len(rows)), targets]
-    status = np.full(len(rows), Status.PREDICTED, dtype=np.int8)
     blind = ~(confidence > chances.min(axis=1))
-    chances[blind] = 1 / task.labels.n_classes
-    targets[blind], confidence[blind], status[blind] = -1, 0, Status.NO_EVIDENCE
+    members = None
+    if task.labels.multi_label:
+        blind = ~(confidence > 0)
+        members, confidence = best_sets(chances)
+        members[blind] = False
+        targets[~members.any(axis=1)] = -1
+    chances[blind], targets[blind], confidence[blind] = task.prior, -1, 0
+    status = np.where(blind, Status.NO_EVIDENCE, Status.PREDICTED).astype(np.int8)
+    graph, classes = inputs.graph, task.labels.classes
     return Prediction(
-        inputs.graph.ids, rows, task.labels.classes, targets, confidence, status, chances, review
+        graph.ids, rows, classes, targets, confidence, status, chances, review, members, graph.columns
     )
+
+
+def best_sets(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the likeliest classes that give the highest expected F1, and that F1.
+
+    The k likeliest have about 2 (p_1 + ... + p_k) / (k + the sum of all p).
+    """
+    falling = -np.sort(-chances, axis=1)
+    hits = falling.cumsum(axis=1)
+    f1 = 2 * hits / (np.arange(1, chances.shape[1] + 1, dtype=hits.dtype) + hits[:, -1:])
+    return chances >= np.take_along_axis(falling, f1.argmax(axis=1)[:, None], 1), f1.max(axis=1)
 
 
 def with_given(prediction: Prediction, known: Labels) -> Prediction:
     """Write the `known` labels over what was predicted for their nodes, in the prediction's own arrays."""
     numbers = {name: number for number, name in enumerate(prediction.classes)}
-    renumber = np.array([numbers.setdefault(name, len(numbers)) for name in known.classes])
-    at = np.flatnonzero(np.isin(prediction.rows, known.rows))
-    order = np.argsort(known.rows)
-    targets = renumber[known.targets[order[np.searchsorted(known.rows, prediction.rows[at], sorter=order)]]]
-    prediction.targets[at], prediction.confidence[at], prediction.status[at] = targets, 1, Status.GIVEN
-    prediction.probabilities[at] = targets[:, None] == np.arange(prediction.probabilities.shape[1])
-    return replace(prediction, classes=tuple(numbers))
+    renumber = [numbers.setdefault(name, len(numbers)) for name in known.classes]
+    nodes, membership = known.membership()
+    at = np.flatnonzero(np.isin(prediction.rows, nodes))
+    given = np.zeros((len(at), len(numbers)), dtype=bool)
+    given[:, renumber] = membership[np.searchsorted(nodes, prediction.rows[at])]
+    prediction.targets[at] = np.where(given.any(axis=1), given.argmax(axis=1), -1)
+    prediction.confidence[at], prediction.status[at] = 1, Status.GIVEN
+    prediction.probabilities[at] = given[:, : prediction.probabilities.shape[1]]
+    if (members := prediction.members) is not None:
+        members = np.pad(members, ((0, 0), (0, len(numbers) - members.shape[1])))
+        members[at] = given
+    return replace(prediction, classes=tuple(numbers), members=members)
 
 
 def has_evidence(inputs: Inputs, labelled: np.ndarray, rows: np.ndarray, uses_features: bool) -> np.ndarray:

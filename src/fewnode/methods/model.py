@@ -1,6 +1,6 @@
 """A prepared and a fitted method: the one path from ids to rows, through the hooks, and back."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from fewnode.labels.leaks import repeating_columns
 from fewnode.methods.contract import Hooks, Inputs, seeded
 from fewnode.methods.decision import decide, has_evidence, with_given
 from fewnode.methods.explain import explain
+from fewnode.methods.tasks import Nodes, is_of_kind, make_task
 from fewnode.ops.device import pick_device
 from fewnode.tables.graph import Graph
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ROWS_AT_ONCE = 65_536
-Nodes = Iterable[Hashable] | None
+EVERY_KIND = "all"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,37 +67,30 @@ class Prepared:
     def graph(self) -> Graph:
         return self.inputs.graph
 
-    def task(
-        self, labels: LabelMapping, *, candidates: Nodes = None, validation: LabelMapping | None = None
-    ) -> Task:
+    def task(self, labels: LabelMapping, **options: Any) -> Task:
         """The arguments of `fit`, checked and turned into rows."""
-        ids = self.graph.ids
-        given = Labels.from_mapping(ids, labels)
-        self._check_no_leak(given, getattr(labels, "name", None))
-        held = None
-        if validation is not None:
-            held = Labels.from_mapping(ids, validation, "validation labels", given.classes) or None
-        taken = given.rows
-        if self.base_labels is not None:
-            self._check_agrees_with_base(given, self.base_labels)
-            taken = np.concatenate([taken, self.base_labels.rows])
-        if candidates is None and self.base_labels is None:
-            return Task(given, None, held)
-        return Task(given, np.setdiff1d(self.rows(candidates, "candidates"), taken), held)
+        task = make_task(self.graph, labels, self.base_labels, **options)
+        self._check_no_leak(task.labels, getattr(labels, "name", None))
+        return task
 
-    def fit(
-        self, labels: LabelMapping, *, candidates: Nodes = None, validation: LabelMapping | None = None
-    ) -> "Fitted":
-        """Adapt to `{node: class}`.
+    def fit(self, labels: LabelMapping, **options: Any) -> "Fitted":
+        """Adapt to `{node: class}`. The options are `candidates`, `validation`, `classes` and `shares`.
 
         `candidates` are unlabelled nodes known to be in one of these classes: None is all, [] is none.
         `validation` labels serve to stop and select, unless the method declares that it trains on them.
         """
-        return self.fit_many([self.task(labels, candidates=candidates, validation=validation)])[0]
+        return self.fit_many([self.task(labels, **options)])[0]
 
     def fit_many(self, tasks: Sequence[Task | LabelMapping]) -> list["Fitted"]:
         """Fit several tasks, in one batch where the method can."""
         checked = [task if isinstance(task, Task) else self.task(task) for task in tasks]
+        if not all(task.is_plain for task in checked):
+            raise InputError(
+                "A method takes one class a node and a label in each class. "
+                "For other tasks, call fewnode.fit(prepared, labels)."
+            )
+        if not self.method.abilities.uses_shares and any(task.shares is not None for task in checked):
+            raise InputError("This method cannot use `shares=`. Leave them out, or use auto.")
         with seeded(self.method.seed):
             fits = self.method.adapt_many(self.encoding, [self.shown(task) for task in checked])
         return [Fitted(self, task, fit) for task, fit in zip(checked, fits, strict=True)]
@@ -145,15 +139,6 @@ class Prepared:
                 f"Prepare the graph again, read with `ignore={leaks[0]!r}`."
             )
 
-    def _check_agrees_with_base(self, given: Labels, base: Labels) -> None:
-        rows, here, there = np.intersect1d(given.rows, base.rows, return_indices=True)
-        pairs = zip(rows, given.targets[here], base.targets[there], strict=True)
-        if clashes := [row for row, a, b in pairs if given.classes[a] != base.classes[b]]:
-            raise InputError(
-                "These nodes have one class in the labels and another in the base labels: "
-                f"{some(self.graph.ids.values(np.array(clashes)).tolist())}. Keep one."
-            )
-
     def __repr__(self) -> str:
         return f"Prepared({self.method!r}, {self.graph!r})"
 
@@ -166,9 +151,28 @@ class Fitted:
     task: Task
     fit: Any
 
-    def predict(self, nodes: Nodes = None) -> Prediction:
-        """One row for each of `nodes`, in their order; None is every node."""
-        return self.predict_rows(self.prepared.rows(nodes))
+    def predict(self, nodes: Nodes = None, *, kind: str | None = None) -> Prediction:
+        """One row for each of `nodes`, in their order, or for each node of a `kind`.
+
+        By default that is the kind that the labels lie on; "all" is every node.
+        """
+        return self.predict_rows(self.rows(nodes, kind))
+
+    def decide(
+        self, nodes: Nodes = None, *, kind: str | None = None, other: bool = False, min_confidence: float = 0
+    ) -> Prediction:
+        """`predict`, leaving unlabelled the nodes of `other` classes and those below `min_confidence`."""
+        if other and (self.task.labels.multi_label or not self.prepared.method.abilities.finds_other_classes):
+            raise InputError("`other=True` needs one class a node, and a method that can tell, such as auto.")
+        prediction = self.predict(nodes, kind=kind)
+        return (prediction.with_other() if other else prediction).with_min_confidence(min_confidence)
+
+    def rows(self, nodes: Nodes = None, kind: str | None = None) -> np.ndarray:
+        """The rows that `predict` lists."""
+        rows = self.prepared.rows(nodes)
+        if (kind is None and (nodes is not None or self.task.kind is None)) or kind == EVERY_KIND:
+            return rows
+        return rows[is_of_kind(self.prepared.graph, kind or self.task.kind)[rows]]
 
     def predict_rows(self, rows: np.ndarray) -> Prediction:
         prediction = decide(self.prepared.inputs, rows, self.task, self.chances(rows), self.review())
@@ -182,7 +186,7 @@ class Fitted:
         chances = prepared.in_blocks(method.score, self.fit, rows)
         assert chances is not None
         chances[
-            ~has_evidence(prepared.inputs, self.task.labels.rows, rows, method.abilities.uses_features)
+            ~has_evidence(prepared.inputs, self.task.labels.nodes, rows, method.abilities.uses_features)
         ] = 0
         return chances
 
@@ -195,7 +199,7 @@ class Fitted:
 
     def explain(self, nodes: Nodes = None, top: int = 3) -> "pd.DataFrame":
         """For each predicted node, the labelled nodes that weighed most, and how many steps away they are."""
-        return explain(self, self.prepared.rows(nodes), top).to_frame()
+        return explain(self, self.rows(nodes), top).to_frame()
 
     def __repr__(self) -> str:
         labels = self.task.labels

@@ -8,6 +8,11 @@ from fewnode.core.prediction import Prediction, Status
 from fewnode.methods.model import Fitted
 from fewnode.methods.registry import method_name
 
+# The summary speaks of nodes outside the classes from this share on, and names this many groups of them.
+NOTABLE_SHARE, MOST_GROUPS = 0.15, 5
+# Where one class has more than this share, accuracy says little and a ranking is more use.
+DOMINANT_SHARE = 0.7
+
 
 @dataclass(frozen=True)
 class ClassSize:
@@ -43,16 +48,16 @@ class Summary:
 
 
 def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
-    method = fitted.prepared.method
+    method, task = fitted.prepared.method, fitted.task
     name, accuracy = method_name(method), prediction.expected_accuracy()
     counts = np.bincount(prediction.status, minlength=len(Status))
-    outcome = (
-        f"Classified {_nodes(counts[Status.PREDICTED])} from {len(fitted.task.labels):,} labels, with {name}."
-    )
+    basis = f"{len(task.labels.nodes):,} labels" if len(task.labels) else "the names of the classes"
+    outcome = f"Classified {_nodes(counts[Status.PREDICTED])} from {basis}, with {name}."
     warnings = []
     if accuracy is not None:
-        outcome += " Expected accuracy {1:.0%} (likely {0:.0%} to {2:.0%}).".format(*accuracy)
-        warnings += _near_guessing(accuracy, fitted.task.labels.n_classes)
+        measure = "F1" if task.labels.multi_label else "accuracy"
+        outcome += " Expected {0} {2:.0%} (likely {1:.0%} to {3:.0%}).".format(measure, *accuracy)
+        warnings += [] if task.labels.multi_label else _near_guessing(prediction, accuracy)
     if not method.abilities.calibrated:
         warnings.append(
             f"{name} is not calibrated: its confidence ranks the nodes, but is not the chance of being right."
@@ -61,7 +66,12 @@ def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
         warnings.append(
             f"No evidence for {_nodes(counts[Status.NO_EVIDENCE])}: no link or feature leads to a label."
         )
+    warnings += _unlike_any_class(prediction)
     notes = list(prediction.review.notes)
+    if task.kind is not None and len(prediction) < fitted.prepared.graph.n_nodes:
+        notes.append(f"The labels are on nodes of the kind {task.kind!r}; `kind=` lists another, or all.")
+    if counts[Status.OTHER]:
+        notes.append(f"Left {_nodes(counts[Status.OTHER])} unlabelled, as probably in none of the classes.")
     if counts[Status.UNCERTAIN]:
         notes.append(f"Left {_nodes(counts[Status.UNCERTAIN])} below the minimum confidence unlabelled.")
     return Summary(
@@ -69,24 +79,46 @@ def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
     )
 
 
-def _near_guessing(accuracy: tuple[float, float, float], n_classes: int) -> list[str]:
+def _near_guessing(prediction: Prediction, accuracy: tuple[float, float, float]) -> list[str]:
     low, expected, _ = accuracy
-    chance = 1 / n_classes
-    # Under a fifth of the way from chance to perfect; among many classes, under twice chance.
-    weak = expected < chance + min(chance, (1 - chance) / 5)
-    if not weak and low > chance:
+    shares = prediction.probabilities[prediction.status == Status.PREDICTED].mean(axis=0)
+    guess = float(shares.max())
+    # Under a fifth of the way from guessing to perfect; among many classes, under twice guessing.
+    weak = expected < guess + min(guess, (1 - guess) / 5)
+    if not weak and low > guess:
         return []
+    remedy = "Label more nodes (`fewnode suggest` picks them), or add features."
+    if guess > DOMINANT_SHARE:
+        remedy = f"To hunt for a rare class, sort by its chance (`rank=`). {remedy}"
     return [
-        f"This {'is' if weak else 'may be'} little better than guessing, which gets {chance:.0%}. "
-        "Label more nodes (`fewnode suggest` picks them), or add features."
+        f"This {'is' if weak else 'may be'} little better than always answering "
+        f"{prediction.classes[shares.argmax()]!r}, which gets about {guess:.0%}. {remedy}"
     ]
 
 
+def _unlike_any_class(prediction: Prediction) -> list[str]:
+    judged = prediction.status != Status.GIVEN
+    share = float(prediction.other_chance[judged].mean()) if judged.any() else 0
+    if share < NOTABLE_SHARE:
+        return []
+    text = f"About {share:.0%} of the nodes look like none of the classes."
+    if groups := prediction.review.unseen[:MOST_GROUPS]:
+        typical = (f"{prediction.ids.text[group.row].as_py()} ({group.share:.0%})" for group in groups)
+        text += f" Label a typical node of each such group: {', '.join(typical)}."
+    if not (prediction.status == Status.OTHER).any():
+        text += " `other=True` leaves such nodes unlabelled; `classes=` says that the list is complete."
+    return [text]
+
+
 def _class_sizes(prediction: Prediction) -> list[ClassSize]:
+    places, targets = np.flatnonzero(prediction.targets >= 0), prediction.targets[prediction.targets >= 0]
+    if prediction.members is not None:
+        places, targets = prediction.members.nonzero()
+
     def tally(status: Status, weights: np.ndarray | None = None) -> np.ndarray:
-        chosen = prediction.status == status
-        values = None if weights is None else weights[chosen]
-        return np.bincount(prediction.targets[chosen], values, minlength=len(prediction.classes))
+        chosen = prediction.status[places] == status
+        values = None if weights is None else weights[places[chosen]]
+        return np.bincount(targets[chosen], values, minlength=len(prediction.classes))
 
     given, predicted = tally(Status.GIVEN), tally(Status.PREDICTED)
     confidence = tally(Status.PREDICTED, prediction.confidence) / predicted.clip(min=1)

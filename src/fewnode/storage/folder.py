@@ -17,28 +17,39 @@ from typing import Any
 from fewnode.core.errors import InputError
 
 FORMAT = "fewnode-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 _PART = re.compile(r"(encoder|weights|graph)-[0-9a-f]{12}\.safetensors")
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse anything but a new folder, an empty one, or a model."""
+def check_destination(folder: Path, has_labels: bool) -> None:
+    """Refuse anything but a new folder, an empty one, or a model that would not lose its labels."""
     if not folder.absolute().parent.is_dir():
         raise InputError(f"Cannot save to {folder}: there is no folder {folder.parent}. Make it first.")
+    try:
+        TemporaryDirectory(
+            prefix=".fewnode-", dir=folder if folder.is_dir() else folder.absolute().parent
+        ).cleanup()
+    except OSError as error:
+        raise InputError(f"Cannot save to {folder}: {error.strerror}. Choose another place.") from None
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        _read_manifest(folder)
+        fitted = _read_manifest(folder).get("task") is not None
     except InputError:
         raise InputError(
             f"{folder} exists and is not a fewnode model, so it is left as it is. Save under another name."
         ) from None
+    if fitted and not has_labels:
+        raise InputError(
+            f"The model {folder} holds labels, which a model that is only prepared would erase. "
+            "Save under another name."
+        )
 
 
 def write_folder(folder: Path, content: dict[str, Any], parts: Mapping[str, Callable[[Path], None]]) -> None:
     """Each of `parts` writes one safetensors file to the path that it is given."""
-    check_destination(folder)
+    check_destination(folder, content["task"] is not None)
     folder = folder.resolve()
     with TemporaryDirectory(prefix=".fewnode-", dir=folder if folder.exists() else folder.parent) as scratch:
         staged = Path(scratch, "model")

@@ -9,10 +9,12 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from fewnode.core.ids import NodeIds
+from fewnode.core.kinds import Kinds, Relation
 from fewnode.tables.graph import Graph
 
 Arrays = dict[str, np.ndarray]
 _CSR = ("data", "indices", "indptr", "shape")
+_EDGES = ("sources", "targets", "weights")
 
 
 def pack_graph(graph: Graph, columns: Sequence[str]) -> Arrays:
@@ -29,19 +31,49 @@ def pack_graph(graph: Graph, columns: Sequence[str]) -> Arrays:
         arrays["ids.numbers"] = objects
     elif objects is not None:
         arrays["ids.json"] = np.frombuffer(json.dumps(objects.tolist(), default=str).encode(), np.uint8)
+    if graph.kinds is not None:
+        arrays["kinds"] = graph.kinds.codes
+    for number, relation in enumerate(graph.relations or ()):
+        arrays |= {f"relation.{number}.{key}": getattr(relation, key) for key in _EDGES}
     return arrays
 
 
-def unpack_graph(arrays: Arrays, directed: bool) -> Graph:
+def describe_graph(graph: Graph) -> dict[str, Any]:
+    """What `unpack_graph` needs beside the arrays."""
+    return {
+        "directed": graph.directed,
+        "rules": graph.rules,
+        "kinds": graph.kinds and {"names": graph.kinds.names, "column": graph.kinds.column},
+        "relations": graph.relations
+        and [(each.name, each.source_kind, each.target_kind) for each in graph.relations],
+        "spaces": graph.ids.spaces,
+        "home": graph.ids.home,
+    }
+
+
+def unpack_graph(arrays: Arrays, record: dict[str, Any]) -> Graph:
     objects = arrays.get("ids.numbers")
     if "ids.json" in arrays:
         objects = np.fromiter(with_tuples(json.loads(arrays["ids.json"].tobytes())), dtype=object)
+    kinds = record["kinds"]
+    relations = (
+        Relation(name, source, target, *(arrays[f"relation.{number}.{key}"] for key in _EDGES))
+        for number, (name, source, target) in enumerate(record["relations"] or ())
+    )
     return Graph(
-        NodeIds(_unpack_table(arrays["ids"])["id"].combine_chunks(), objects),
+        NodeIds(
+            _unpack_table(arrays["ids"])["id"].combine_chunks(),
+            objects,
+            tuple(record["spaces"]),
+            record["home"],
+        ),
         _unpack_csr("edges", arrays),
-        directed,
+        record["directed"],
         _unpack_table(arrays["columns"]) if "columns" in arrays else pa.table({}),
         _unpack_csr("features", arrays) if "features.data" in arrays else arrays.get("features"),
+        kinds=kinds and Kinds(tuple(kinds["names"]), arrays["kinds"], kinds["column"]),
+        relations=None if record["relations"] is None else tuple(relations),
+        rules=record["rules"],
     )
 
 

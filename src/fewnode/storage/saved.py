@@ -22,12 +22,13 @@ from fewnode.methods.contract import Inputs, State, seeded
 from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
 from fewnode.ops.device import pick_device
+from fewnode.questions import answer
 from fewnode.storage.folder import read_folder
 from fewnode.storage.landmarks import is_familiar
+from fewnode.storage.migrate import Record, upgraded
 from fewnode.storage.packing import unpack_graph, with_tuples
+from fewnode.storage.saving import keeps_its_fit
 from fewnode.tables.graph import Graph
-
-Record = dict[str, Any]
 
 
 def load(
@@ -44,10 +45,10 @@ def load(
     own, and the task is then fitted again. The result is a `Fitted` if there are labels of either kind.
     """
     saved = SavedModel.open(folder, device)
-    graph = saved.own_graph() if graph is None else graph
+    graph = saved.own_graph() if graph is None else saved.as_read_then(graph)
     if saved.manifest["task"] is None and labels is None:
         return saved.prepared(graph)
-    return saved.fitted(graph, as_table(labels), candidates)
+    return saved.fitted(graph, as_table(labels), candidates=candidates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ class SavedModel:
     @classmethod
     def open(cls, folder: str | PathLike, device: str = "auto") -> "SavedModel":
         manifest, files = read_folder(Path(folder))
+        manifest = upgraded(manifest)
         settings = {name: with_tuples(value) for name, value in manifest["settings"].items()}
         return cls(Path(folder), manifest, files, make_method(manifest["method"], device=device, **settings))
 
@@ -69,11 +71,19 @@ class SavedModel:
     def read_with(self) -> Record:
         return self.manifest["graph"]["read_with"]
 
+    @property
+    def rules(self) -> int:
+        return self.manifest["graph"]["rules"]
+
+    def as_read_then(self, graph: Graph) -> Graph:
+        """`graph` under the rules that the model was saved with, and with its nodes named as they were."""
+        return graph.with_rules(self.rules).named_like(self.manifest["graph"]["landmarks"]["nodes"])
+
     def own_graph(self) -> Graph:
         if "graph" not in self.files:
             raise InputError(f"The model {self.folder} was saved without its graph. Pass a graph to load.")
         arrays = safetensors.numpy.load_file(self.files["graph"])
-        return unpack_graph(arrays, self.manifest["graph"]["directed"])
+        return unpack_graph(arrays, self.manifest["graph"])
 
     def prepared(
         self, graph: Graph, tables: Sequence[LabelTable] = (), base_labels: LabelMapping | None = None
@@ -88,34 +98,37 @@ class SavedModel:
             return prepared
         return replace(prepared, base_labels=Labels.from_mapping(graph.ids, base_labels, "base labels"))
 
-    def fitted(
-        self, graph: Graph, more: LabelTable, candidates: Nodes = None, keep_spelling: bool = False
-    ) -> Fitted:
-        """The model on `graph`, with its own labels and `more`."""
+    def fitted(self, graph: Graph, more: LabelTable, keep_spelling: bool = False, **options: Any) -> Fitted:
+        """The model on `graph`, with its own labels and `more`. `options` replace the saved task's."""
         record = self.manifest["task"]
+        options = {name: value for name, value in options.items() if value is not None}
         if record is None:
-            if not more.labels:
+            if not more.labels and "classes" not in options:
                 raise InputError(f"The model {self.folder} is prepared but has no labels. Give `labels=`.")
-            return self.prepared(graph, [more]).fit(more.labels, candidates=candidates)
+            prepared = self.prepared(graph, [more])
+            return answer(prepared, prepared.task(more, **options))
         own = self._own_labels(graph, record["labels"])
         table = add_labels(own, more, keep_spelling, f"the model {self.folder}")
         prepared = self._prepared(self._inputs(graph, [table], same_nodes=True))
-        if candidates is None and record["candidates"] is not None:
-            candidates = list(compress(record["candidates"], graph.ids.find(record["candidates"]) >= 0))
         held = {
             node: name
             for node, name in _present(graph, record["validation"]).items()
             if node not in table.labels
         }
-        task = prepared.task(table.labels, candidates=candidates, validation=held)
-        if table.labels != _named(record["labels"]) or held != _named(record["validation"]):
-            return prepared.fit_many([task])[0]
+        task = prepared.task(table, validation=held, **_task_options(graph, record) | options)
+        task = replace(task, complete=task.complete or record["complete"])
+        same = table.labels == _named(record["labels"]) and held == _named(record["validation"])
+        if not (same and keeps_its_fit(task) and record["descriptions"] is None):
+            return answer(prepared, task)
         # The saved weights number the classes as they were numbered then.
         classes = with_tuples(record["labels"]["classes"])
         labels, validation = (
             Labels.from_mapping(graph.ids, each, classes=classes) for each in (table.labels, held)
         )
-        return self._restored(prepared, Task(labels, task.candidates, validation or None))
+        shares = None if task.shares is None else task.shares[list(map(task.labels.classes.index, classes))]
+        return self._restored(
+            prepared, replace(task, labels=labels, validation=validation or None, shares=shares)
+        )
 
     def _inputs(self, graph: Graph, tables: Sequence[LabelTable], same_nodes: bool) -> Inputs:
         """Weights can serve other nodes with the same features. Labels cannot: they need the `same_nodes`."""
@@ -179,21 +192,42 @@ class SavedModel:
         """The saved labels. A few of their nodes may have left the graph, but no whole class."""
         saved, present = _named(record), _present(graph, record)
         gone = [node for node in saved if node not in present]
-        if 2 * len(gone) > len(saved) or set(present.values()) != set(saved.values()):
+        if 2 * len(gone) > len(saved) or _classes_in(present) != _classes_in(saved):
             raise InputError(
                 f"The graph lacks {len(gone):,} of the {len(saved):,} nodes that the model {self.folder} has "
                 f"labels for: {some(gone)}. Give the whole graph, old nodes and new, "
                 "or fit the model to other labels."
             )
         notes = [f"Dropped the labels of nodes that have left the graph: {some(gone)}."] if gone else []
-        return LabelTable(present, (), tuple(notes))
+        return replace(as_table(present, keep_spelling=True), notes=tuple(notes))
 
 
-def _named(record: Record | None) -> dict[Hashable, Hashable]:
+def _task_options(graph: Graph, record: Record) -> Record:
+    classes = with_tuples(record["labels"]["classes"])
+    options: Record = {}
+    if (nodes := record["candidates"]) is not None:
+        options["candidates"] = list(compress(nodes, graph.ids.find(nodes) >= 0))
+    if record["descriptions"] is not None:
+        options["classes"] = dict(zip(classes, record["descriptions"], strict=True))
+    if record["shares"] is not None:
+        options["shares"] = {
+            name: share for name, share in zip(classes, record["shares"], strict=True) if share
+        }
+    return options
+
+
+def _classes_in(labels: LabelMapping) -> set[Hashable]:
+    return {name for value in labels.values() for name in (value if isinstance(value, list) else [value])}
+
+
+def _named(record: Record | None) -> dict[Hashable, Any]:
     if record is None:
         return {}
     classes = with_tuples(record["classes"])
-    return {node: classes[target] for node, target in record["nodes"].items()}
+    return {
+        node: [classes[each] for each in target] if isinstance(target, list) else classes[target]
+        for node, target in record["nodes"].items()
+    }
 
 
 def _present(graph: Graph, record: Record | None) -> dict[Hashable, Hashable]:

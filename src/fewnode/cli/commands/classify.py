@@ -3,7 +3,15 @@ from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
 from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
-from fewnode.cli.options import LABELS, METHOD, CandidateOptions, GraphOptions, LabelOptions, option
+from fewnode.cli.options import (
+    LABELS,
+    METHOD,
+    CandidateOptions,
+    ClassOptions,
+    GraphOptions,
+    LabelOptions,
+    option,
+)
 from fewnode.cli.results import ResultOptions
 
 
@@ -14,6 +22,7 @@ def classify(
     results: ResultOptions,
     keep: SaveOptions,
     choice: MethodOptions,
+    declared: ClassOptions = ClassOptions(),  # noqa: B008
     base_labels: BaseLabels = None,
     validation: Annotated[
         Path | None, option(LABELS, "FILE", "More labels, to stop and select on; gil trains on them.")
@@ -25,8 +34,11 @@ def classify(
 
     Example: fewnode classify edges.csv --nodes nodes.csv --labels labels.csv --out classes.csv
     """
-    given.require()
-    results.check([*source.paths, *given.paths, scope.candidates, base_labels, validation], keep.save)
+    if declared.classes is None:
+        given.require()
+    results.check(
+        [*source.paths, *given.paths, *declared.paths, scope.candidates, base_labels, validation], keep.save
+    )
 
     from fewnode.api import fit
     from fewnode.ops.parallel import cluster
@@ -35,7 +47,8 @@ def classify(
     method = choice.make() if saved is None else saved.method
     keep.check(method)
     source = source if saved is None else source.following(saved.read_with)
-    graph = source.read()
+    graph = source.read() if saved is None else saved.as_read_then(source.read())
+    results.columns(graph)
     nodes = scope.read(source, graph)
     with cluster(ray_address):
         fitted = fit(
@@ -46,6 +59,7 @@ def classify(
             base_labels=given.read_files(base_labels, source, graph),
             validation=given.read_files(validation, source, graph),
             text_model=choice.text_model,
+            **declared.read(),
         )
     keep.write(fitted, source)
     results.write(fitted, graph, nodes)

@@ -6,7 +6,7 @@ from typer import Argument
 from fewnode.cli.comparing import RayAddress
 from fewnode.cli.console import notes
 from fewnode.cli.method_options import SaveOptions
-from fewnode.cli.options import CandidateOptions, Device, GraphOptions, LabelOptions
+from fewnode.cli.options import CandidateOptions, ClassOptions, Device, GraphOptions, LabelOptions
 from fewnode.cli.results import ResultOptions
 
 
@@ -14,6 +14,7 @@ def predict(
     model: Annotated[Path, Argument(metavar="DIR", help="A model that `classify --save` made.")],
     source: GraphOptions,
     given: LabelOptions,
+    declared: ClassOptions,
     scope: CandidateOptions,
     results: ResultOptions,
     keep: SaveOptions,
@@ -26,7 +27,7 @@ def predict(
 
     Example: fewnode predict model edges.csv --nodes nodes.csv --out classes.csv
     """
-    results.check([*source.paths, *given.paths, scope.candidates], keep.save)
+    results.check([*source.paths, *given.paths, *declared.paths, scope.candidates], keep.save)
 
     from fewnode.ops.parallel import cluster
     from fewnode.storage import SavedModel
@@ -34,10 +35,12 @@ def predict(
     saved = SavedModel.open(model, device)
     keep.check(saved.method)
     source = source.following(saved.read_with)
-    graph = source.read()
+    graph = saved.as_read_then(source.read())
     nodes = scope.read(source, graph)
     with cluster(ray_address):
-        fitted = saved.fitted(graph, given.read(source, graph), nodes, given.keep_spelling)
+        fitted = saved.fitted(
+            graph, given.read(source, graph), given.keep_spelling, candidates=nodes, **declared.read()
+        )
     notes(fitted.prepared.graph.notes + fitted.prepared.inputs.features.notes)
     keep.write(fitted, source)
     results.write(fitted, graph, nodes)

@@ -34,7 +34,7 @@ def prepare(
     from fewnode.ops.parallel import cluster
 
     method = choice.make()
-    keep.check(method)
+    keep.check(method, has_labels=False)
     graph = source.read()
     base, held = (given.read_files(path, source, graph) for path in (base_labels, base_validation))
     labels = given.read(source, graph)
