@@ -25,7 +25,7 @@ def classes_in(folder):
 
 def test_a_model_is_json_and_safetensors(folder):
     assert sorted(file.suffix for file in folder.iterdir()) == [".json"] + [".safetensors"] * 3
-    assert json.loads((folder / "model.json").read_text())["format_version"] == 1
+    assert json.loads((folder / "model.json").read_text())["format_version"] == 2
     assert len({file.stat().st_mode for file in folder.iterdir()}) == 1
 
 
@@ -89,7 +89,7 @@ def test_a_missing_file_is_named(folder):
     ("old", "new", "message"),
     [
         ('"b"', '"z"', "model.json was altered"),
-        ('"format_version": 1', '"format_version": 2', "newer fewnode"),
+        ('"format_version": 2', '"format_version": 3', "newer fewnode"),
     ],
 )
 def test_an_edited_or_newer_manifest_is_refused(folder, old, new, message):

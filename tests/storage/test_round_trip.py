@@ -139,7 +139,9 @@ def test_labels_are_not_put_on_another_graph_that_has_the_same_ids(planted, fold
         fewnode.load(folder, other)
     for changed in (replace(graph, adjacency=other.adjacency), replace(graph, features=other.features)):
         assert len(fewnode.load(folder, changed).task.labels) == 6
-    fewnode.save(fitted.prepared, folder)
+    with pytest.raises(InputError, match="holds labels, which a model that is only prepared would erase"):
+        fewnode.save(fitted.prepared, folder)
+    fewnode.save(fitted.prepared, folder := folder.with_name("prepared"))
     assert "another graph than this" in fewnode.load(folder, other).graph.notes[0]
 
 
