@@ -2,7 +2,19 @@
 
 from fewnode.core.labels import Task
 from fewnode.methods.model import Fitted, Prepared
+from fewnode.questions.ranking import Ranking, find
+
+__all__ = ["Ranking", "answer", "find"]
 
 
 def answer(prepared: Prepared, task: Task) -> Fitted:
+    """Fit any task. The result's `fit` is None where it rests on several fits of the method."""
+    if task.labels.multi_label:
+        from fewnode.questions.multi_label import fit_multi_label
+
+        return fit_multi_label(prepared, task)
+    if task.descriptions is not None:
+        from fewnode.questions.names import fit_names
+
+        return fit_names(prepared, task)
     return prepared.fit_many([task])[0]

@@ -1,0 +1,200 @@
+"""Classes known by name: the nodes that fit a name best stand in for labels, until real ones outvote them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from fewnode.core.errors import InputError, some
+from fewnode.core.labels import Labels, Task
+from fewnode.core.prediction import Review
+from fewnode.methods.model import Fitted, Prepared
+from fewnode.questions.matching import Match, match_names
+from fewnode.questions.views import ScaledViews, sample_of, standardised
+
+# Each of the fits draws this many seeds a class, from the surest part of the nodes that fit its name best.
+DRAWS, SEEDS, SUREST = 4, 16, 1 / 3
+# Seeds are the easy nodes, so a fit to them is too sure of the rest: its log chances are scaled by this.
+TEMPERING = 0.7
+# In choosing a class's seeds, its name counts as this many labels.
+NAME_AS_LABELS = 8
+# With this many labels in each class, names have nothing to add.
+ENOUGH = 20
+# A labelled node's score for its own class, above its mean score, where names are of use.
+USUAL_LEAD = 0.7
+_FLOOR = 2e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NamedFit(Fitted):
+    """`seeded` fits and the fit to the `labelled` nodes alone, whose classes are numbers of the task's.
+
+    Among the classes that it knows, the labelled fit has the weight `say`.
+    """
+
+    seeded: list[Fitted]
+    labelled: Fitted | None
+    say: float
+    verdict: Review
+
+    def chances(self, rows: np.ndarray) -> np.ndarray:
+        fits = self.seeded or list(filter(None, [self.labelled]))
+        chances = np.zeros((len(rows), self.task.labels.n_classes), dtype=np.float32)
+        known = np.zeros(chances.shape[1], dtype=bool)
+        for fit in fits:
+            chances[:, _numbers(fit)] += fit.chances(rows) / len(fits)
+            known[_numbers(fit)] = True
+        informed = np.ptp(chances[:, known], axis=1) > 0
+        if self.seeded:
+            chances[:, known] = _redivided(chances[:, known], TEMPERING * _log(chances[:, known]))
+        if self.seeded and self.labelled is not None:
+            own, among = self.labelled.chances(rows), _numbers(self.labelled)
+            logits = self.say * _log(own) + (1 - self.say) * _log(chances[:, among])
+            chances[:, among] = _redivided(chances[:, among], logits)
+        if not known.all() and self.prepared.method.abilities.finds_other_classes:
+            # The list of classes is complete, so what is none of the known ones is one of these.
+            chances[:, ~known] = (1 - chances.sum(axis=1, keepdims=True)).clip(min=0) / (~known).sum()
+        return chances * informed[:, None]
+
+    def review(self) -> Review:
+        return self.verdict
+
+
+def fit_names(prepared: Prepared, task: Task) -> Fitted:
+    """A task of one class a node whose classes were declared."""
+    labels = task.labels
+    has_labels = labels.counts > 0
+    match = None if labels.counts.min() >= ENOUGH else match_names(prepared, task)
+    trust = 0.0 if match is None else _trust(match, labels)
+    if task.is_plain and (match is None or not match.matched.any() or trust < 0.5):
+        return prepared.fit_many([task])[0]
+    known = has_labels if match is None else has_labels | match.matched
+    notes = _notes(task, match, known)
+    if known.sum() < 2:
+        raise InputError(f"{' '.join(notes)} At least two classes need a label or a name that matches.")
+    seeded = []
+    if match is not None and match.matched.any():
+        task = _within(prepared, task, match.rows)
+        scores = _with_labels(prepared, match, labels, trust)
+        seeded = [_seeds(prepared, task, match, scores, known, draw) for draw in range(DRAWS)]
+
+    alone = [_part(prepared, task, labels.rows, labels.targets)] if has_labels.sum() > 1 else []
+    fits = prepared.fit_many([*alone, *(_part(prepared, task, *seeds) for seeds in seeded)])
+    labelled = fits.pop(0) if alone else None
+    votes = np.sqrt(len(labels) / max(has_labels.sum(), 1))
+    verdict = _review(task, labelled, notes)
+    return NamedFit(prepared, task, None, fits, labelled, float(votes / (votes + trust + 1e-9)), verdict)
+
+
+def _trust(match: Match, labels: Labels) -> float:
+    """The chance that the names are of use, given how the labelled nodes score for their own classes."""
+    scores = match.scores[labels.rows]
+    leads = (scores[np.arange(len(labels)), labels.targets] - scores.mean(axis=1))[
+        match.matched[labels.targets]
+    ]
+    return float(expit(3 + USUAL_LEAD * (leads - USUAL_LEAD / 2).sum()))
+
+
+def _within(prepared: Prepared, task: Task, rows: np.ndarray) -> Task:
+    """Without labels to show which kind of node is meant, it is the kind that has text."""
+    kinds = prepared.graph.kinds
+    if kinds is None or len(task.labels) or len(codes := np.unique(kinds.codes[rows])) > 1:
+        return task
+    return replace(task, kind=kinds.names[codes[0]], candidates=rows)
+
+
+def _with_labels(prepared: Prepared, match: Match, labels: Labels, trust: float) -> np.ndarray:
+    """Scores (match.rows, c): for each class, its name's and the likeness to its labelled nodes."""
+    scores = match.scores[match.rows]
+    views = ScaledViews.of(prepared, sample_of(prepared, match.rows)) if len(labels) else None
+    if views is None:
+        return scores
+    points = views.at(labels.rows)
+    totals = points.new_tensor(labels.targets == np.arange(labels.n_classes)[:, None]) @ points.flatten(1)
+    likeness = standardised(views.times(match.rows, totals).cpu().numpy())
+    return standardised(NAME_AS_LABELS * (trust + 1e-3) * scores + labels.counts * likeness)
+
+
+def _seeds(
+    prepared: Prepared, task: Task, match: Match, scores: np.ndarray, known: np.ndarray, draw: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and targets of the labels, and of seeds for each class that has few."""
+    labels, keys = task.labels, prepared.graph.ids.keys[match.rows]
+    scores = np.where(known, scores, -np.inf)
+    best, top = scores.argmax(axis=1), np.partition(scores, -2, axis=1)
+    free = ~np.isin(match.rows, np.concatenate([each.rows for each in _given(prepared, task)]))
+    size = min(SEEDS, max(len(match.rows) // (4 * known.sum()), 1))
+    rows, targets = [labels.rows], [labels.targets]
+    for target in np.flatnonzero(known & scores.any(axis=0)):
+        lead = scores[:, target] - np.where(best == target, top[:, -2], top[:, -1])
+        order = np.lexsort((keys, -lead))
+        surest = order[free[order]][: max(int(SUREST * (best == target).sum()), size)]
+        drawn = sample_of(prepared, match.rows[surest], max(size - labels.counts[target], 0), draw + 1)
+        free[np.searchsorted(match.rows, drawn)] = False
+        rows.append(drawn)
+        targets.append(np.full(len(drawn), target))
+    return np.concatenate(rows), np.concatenate(targets)
+
+
+def _given(prepared: Prepared, task: Task) -> list[Labels]:
+    return [task.labels, *filter(None, (task.validation, prepared.base_labels))]
+
+
+def _part(prepared: Prepared, task: Task, rows: np.ndarray, targets: np.ndarray) -> Task:
+    """The plain task of these labels. Its classes are numbers of `task`'s."""
+    labels = Labels.from_rows(prepared.graph.ids, rows, targets.tolist())
+    complete, held = labels.n_classes == task.labels.n_classes, task.validation
+    if held is not None:
+        kept = np.isin(held.targets, targets)
+        held = Labels.from_rows(
+            prepared.graph.ids, held.rows[kept], held.targets[kept].tolist(), labels.classes
+        )
+    candidates = None if task.candidates is None else np.setdiff1d(task.candidates, rows)
+    shares = None if task.shares is None else task.shares[np.array(labels.classes)]
+    return Task(labels, candidates, held or None, shares, complete, kind=task.kind)
+
+
+def _review(task: Task, labelled: Fitted | None, notes: list[str]) -> Review:
+    """The labelled fit's own. It vouches for an accuracy only if it knows every class."""
+    if labelled is None:
+        return Review(tuple(notes))
+    review, numbers = labelled.review(), _numbers(labelled)
+    doubtful = {row: numbers[target] for row, target in review.doubtful.items()}
+    return Review((*notes, *review.notes), doubtful, review.margin if task.is_plain else None)
+
+
+def _notes(task: Task, match: Match | None, known: np.ndarray) -> list[str]:
+    if task.is_plain:
+        return ["The classes' names were matched with the text, and had a say beside the labels."]
+    classes = np.fromiter(task.labels.classes, dtype=object)
+    if match is None:
+        return [
+            f"No node has text to match names with, and these classes have no label: {some(classes[~known])}."
+        ]
+    notes = []
+    if known.sum() > 1 and len(named := classes[known & (task.labels.counts == 0)]):
+        notes.append(
+            f"Found by the {'meaning' if match.by_meaning else 'words'} of their names alone: {some(named)}. "
+            "Nothing has checked that: label a few nodes of each class to learn the accuracy."
+        )
+    if not known.all():
+        notes.append(
+            "These classes have no label, and their names match nothing in the text: "
+            f"{some(classes[~known])}. Describe them in `classes=`."
+        )
+    if not match.by_meaning:
+        notes.append("With `text_model='auto'`, a name also matches texts that say it in other words.")
+    return notes
+
+
+def _numbers(fit: Fitted) -> list[int]:
+    return np.array(fit.task.labels.classes).tolist()
+
+
+def _log(chances: np.ndarray) -> np.ndarray:
+    return np.log(chances + _FLOOR)
+
+
+def _redivided(chances: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """Each row's total, shared out as the logits say."""
+    return chances.sum(axis=1, keepdims=True) * softmax(logits, axis=1)
