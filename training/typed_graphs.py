@@ -22,7 +22,7 @@ def memberships(places, n_shared, degree, rng):
 
 
 def shared_neighbours(rng):
-    """(graph, targets). Classes are uneven and have many subjects; a style, such as a country, cuts across."""
+    """(graph, targets). Classes are uneven and have many subjects; a style cuts across them."""
     size, n_classes = int(rng.integers(1_200, 2_500)), int(rng.choice([2, 3, 3, 4, 4, 6, 10]))
     targets = rng.choice(n_classes, size, p=rng.dirichlet(np.full(n_classes, rng.choice([2.0, 4, 20]))))
     targets[: 10 * n_classes] = np.arange(10 * n_classes) % n_classes

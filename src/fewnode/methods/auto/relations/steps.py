@@ -1,0 +1,127 @@
+"""The relations of a graph, as matrices between its kinds of node."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from fewnode.core.kinds import Relation, tamed
+from fewnode.ops.sparse import SparseMatrix, normalize_rows
+from fewnode.tables.graph import Graph
+
+# A relation in which fewer of the edges meet another at their far end links little by itself.
+SHARED_EDGES = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """Nodes of one kind. `rows` are ordered by their `keys`, so that no sample follows a file's order."""
+
+    name: str
+    rows: np.ndarray
+    keys: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """From the nodes of one kind to those of another or the same. `name` is empty if it is the only way.
+
+    `links` is (start, end). Within one kind it has each edge once, and `matrix` has both directions.
+    """
+
+    name: str
+    start: Kind
+    end: Kind
+    links: sp.csr_array
+    device: torch.device
+
+    @cached_property
+    def matrix(self) -> sp.csr_array:
+        return sp.csr_array(self.links.maximum(self.links.T)) if self.start is self.end else self.links
+
+    @cached_property
+    def degrees(self) -> torch.Tensor:
+        """The weight (start, 1) of each node's edges."""
+        return torch.as_tensor(self.matrix.sum(axis=1), device=self.device)[:, None]
+
+    @cached_property
+    def outward(self) -> SparseMatrix:
+        """(start, end): takes the mean over each node's neighbours."""
+        return SparseMatrix.from_scipy(normalize_rows(self.matrix), self.device)
+
+    @cached_property
+    def inward(self) -> SparseMatrix:
+        """(end, start): the same, from the other side."""
+        if self.start is self.end:
+            return self.outward
+        return SparseMatrix.from_scipy(normalize_rows(sp.csr_array(self.matrix.T)), self.device)
+
+    def keeping(self, kept: np.ndarray) -> "Step":
+        """With those of its `links` that are `kept`."""
+        links = self.links.copy()
+        links.data *= kept
+        links.eliminate_zeros()
+        return replace(self, links=links)
+
+
+class Schema:
+    """The kinds of a graph as seen from the labelled ones, which count as one: `home`.
+
+    `places` is each node's position within its kind.
+    """
+
+    def __init__(self, graph: Graph, labelled: tuple[int, ...], device: torch.device) -> None:
+        self.graph, self.device = graph, device
+        names, codes = (graph.kinds.names, graph.kinds.codes) if graph.kinds else (("node",), None)
+        merged = np.where(np.isin(range(len(names)), labelled), labelled[0], range(len(names)))
+        codes = np.zeros(graph.n_nodes, dtype=np.int32) if codes is None else merged[codes]
+        order = np.lexsort((graph.ids.keys, codes))
+        self.places = np.empty(graph.n_nodes, dtype=np.int32)
+        kinds = []
+        for code, rows in enumerate(np.split(order, np.bincount(codes, minlength=len(names)).cumsum()[:-1])):
+            name = "/".join(names[each] for each in np.flatnonzero(merged == code))
+            kinds.append(Kind(name, rows, graph.ids.keys[rows]))
+            self.places[rows] = np.arange(len(rows))
+        self.home, self.at_home = kinds[labelled[0]], codes == labelled[0]
+        self._between: dict[Kind, dict[Kind, list[Relation]]] = defaultdict(lambda: defaultdict(list))
+        for relation in sorted(graph.relations or (), key=lambda each: (-len(each.sources), each.name)):
+            source, target = kinds[merged[relation.source_kind]], kinds[merged[relation.target_kind]]
+            self._between[source][target].append(relation)
+            if source is not target:
+                back = replace(relation, sources=relation.targets, targets=relation.sources)
+                self._between[target][source].append(back)
+
+    def steps_from(self, start: Kind, budget: float) -> list[Step]:
+        """A step for each relation, in about `budget` rows. Thin relations and those past it are pooled."""
+        steps, ends = [], self._between[start]
+        for end, relations in ends.items():
+            if end is self.home is not start:
+                continue
+            most = int(budget / len(ends) / (len(start) + len(end)))
+            alone = [each for each in relations[:most] if start is end or _is_shared(each)]
+            groups = [[each] for each in alone]
+            if pooled := [each for each in relations if each not in alone]:
+                groups.append(pooled)
+            for group in groups:
+                name = group[0].name if len(group) == 1 else f"{len(group):,} smaller relations"
+                steps.append(self._step(name if len(groups) > 1 else "", start, end, group))
+        return steps
+
+    def _step(self, name: str, start: Kind, end: Kind, relations: list[Relation]) -> Step:
+        parts = ((tamed(each.weights), each.sources, each.targets) for each in relations)
+        weights, sources, targets = map(np.concatenate, zip(*parts, strict=True))
+        links = sp.csr_array((weights, (self.places[sources], self.places[targets])), (len(start), len(end)))
+        # Each relation has a unit of its own: stars, seconds or money.
+        links.data /= links.data.mean()
+        return Step(name, start, end, links, self.device)
+
+
+def _is_shared(relation: Relation) -> bool:
+    counts = np.unique(relation.targets, return_counts=True)[1]
+    return counts[counts > 1].sum() >= SHARED_EDGES * len(relation.targets)
