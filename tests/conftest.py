@@ -9,6 +9,7 @@ from fewnode.tables.graph import Graph
 
 # Tests run in parallel processes, where PyTorch's own threads only get in each other's way.
 torch.set_num_threads(1)
+os.environ["FEWNODE_CACHE"] = "off"
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 from .api import classify as classify
+from .api import find as find
 from .api import fit as fit
+from .api import prepare as prepare
 from .api import suggest as suggest
 from .core.errors import InputError as InputError
 from .core.prediction import Prediction as Prediction

@@ -1,8 +1,9 @@
 """The one path from a graph and labels to a model. It keeps the classes out of the features."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from fewnode import questions
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping, Labels
 from fewnode.core.prediction import Prediction
@@ -14,10 +15,11 @@ from fewnode.methods.base import Method
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import make_method
 from fewnode.methods.tasks import Classes, Nodes, Shares, make_task
-from fewnode.questions import answer
 from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from fewnode.storage import SavedModel
 
 # The episodes that a method rehearses on base labels have at most this many labels a class.
@@ -74,7 +76,8 @@ def fit(
     if isinstance(graph, Prepared):
         if options or base:
             raise InputError(f"Give {some(options or ['base_labels'])} to prepare: this model is prepared.")
-        return answer(graph, graph.task(given, **asked))
+        return questions.answer(graph, graph.task(given, **asked))
+    graph = _checked(graph).named_like(given)
     try:
         # A task that will be refused is refused before the slow work.
         counts = make_task(graph, given, **asked).labels.counts
@@ -84,7 +87,7 @@ def fit(
         raise
     shape: dict[str, Any] = {"ways": max(len(counts), 2), "shots": int(counts.min().clip(1, MOST_SHOTS))}
     prepared = prepare(graph, given, held, base_labels=base, **shape | options)
-    return answer(prepared, prepared.task(given, **asked))
+    return questions.answer(prepared, prepared.task(given, **asked))
 
 
 def prepare(
@@ -103,6 +106,7 @@ def prepare(
     Nothing is learned from `labels`: they only keep the columns that hold them out of the features.
     """
     *tables, base, held = (_table(graph, each) for each in (*labels, base_labels, base_validation))
+    graph = _checked(graph).named_like(node for table in (*tables, base) for node in table)
     chosen = make_method(method, **settings) if isinstance(method, str) else method
     if isinstance(chosen, Method):
         graph = hide_labels(graph, *tables, base, held)
@@ -122,6 +126,23 @@ def prepare(
     return prepared
 
 
+def find(
+    graph: Graph | Prepared,
+    like: Iterable[Hashable],
+    unlike: Iterable[Hashable] = (),
+    *,
+    candidates: Nodes = None,
+    top: int | None = None,
+    **options: Any,
+) -> "pd.DataFrame":
+    """The other nodes, the most `like` these first: columns node, rank, score and reason."""
+    like = [like] if isinstance(like, str) else list(like)
+    prepared = graph if isinstance(graph, Prepared) else prepare(_checked(graph).named_like(like), **options)
+    among = None if candidates is None else prepared.rows(candidates, "candidates")
+    examples, counter_examples = prepared.rows(like, "examples"), prepared.rows(unlike, "counter-examples")
+    return questions.find(prepared, examples, counter_examples, among).to_frame(top)
+
+
 def suggest(
     graph: Graph, labels: LabelSource = None, count: int = 20, *, candidates: Nodes = None, **options: Any
 ) -> list[Hashable]:
@@ -138,12 +159,16 @@ def suggest_with(prepared: Prepared, labels: LabelMapping, count: int, candidate
     return ids.values(suggest_rows(prepared, Labels.from_mapping(ids, labels) or None, count, among)).tolist()
 
 
-def _table(graph: Graph, labels: LabelSource, keep_spelling: bool = False) -> LabelTable:
+def _checked(graph: Graph) -> Graph:
     if not isinstance(graph, Graph):
         raise InputError(
             f"Expected a fewnode.Graph, not a {type(graph).__module__}.{type(graph).__name__}. Make one with "
             "read_graph, or with Graph.from_frames, from_arrays, from_networkx or from_pyg."
         )
+    return graph
+
+
+def _table(graph: Graph, labels: LabelSource, keep_spelling: bool = False) -> LabelTable:
     if isinstance(labels, str):
-        return labels_from_column(graph, labels, keep_spelling=keep_spelling)
+        return labels_from_column(_checked(graph), labels, keep_spelling=keep_spelling)
     return as_table(labels, keep_spelling)

@@ -30,7 +30,7 @@ def option(panel: str, metavar: str, help: str, *names: str, **limits: Any) -> A
 Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="The same seed gives the same result.")]
 Device = Annotated[str, option(METHOD, "NAME", "cpu (default), cuda or cuda:N.")]
 TextModel = Annotated[
-    str | None, option(METHOD, "NAME", "Also encode text with this sentence-transformers model.")
+    str | None, option(METHOD, "NAME", "Also encode text with a sentence-transformers model; or auto.")
 ]
 Settings = Annotated[
     list[str] | None, option(METHOD, "NAME=VALUE", "A setting, such as preset=paper. Repeatable.", "--set")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from threading import RLock
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -102,6 +103,12 @@ class Hooks(Checked, ABC, Generic[Encoding, Fit]):
 
         Dense or sparse COO, (len(rows), labels): the task's labels, then validation labels if trained on.
         """
+        return None
+
+    def shared_neighbours(
+        self, encoding: Encoding, fit: Fit, rows: np.ndarray, sources: np.ndarray
+    ) -> np.ndarray | None:
+        """For each pair of rows, a node through which the method linked the two, or -1. None if unknown."""
         return None
 
     def review(self, encoding: Encoding, fit: Fit) -> Review:
