@@ -1,5 +1,7 @@
 import csv
+import io
 import os
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -22,7 +24,8 @@ from fewnode.io.write import (
     suggestion_table,
     write_table,
 )
-from fewnode.labels.files import read_labels, read_predictions
+from fewnode.labels.files import read_labels
+from fewnode.labels.truth import read_answers
 from fewnode.tables.columns import TEXT
 from fewnode.tables.graph import Graph
 
@@ -48,7 +51,10 @@ def prediction(graph):
 @pytest.mark.parametrize("ending", ["csv", "tsv", "csv.gz", "parquet", "xlsx", "jsonl"])
 def test_predictions_come_back_as_typed(tmp_path, graph, prediction, ending):
     write_table(prediction_table(prediction, probabilities=True), path := tmp_path / f"out.{ending}")
-    assert read_predictions(path).to_pydict() == prediction.to_frame().to_dict("list")
+    found, frame = read_answers(path), prediction.to_frame()
+    assert (found.ids.text.to_pylist(), list(found.status)) == (IDS, list(frame.status))
+    assert found.labels == [(label,) if label else () for label in frame.label]
+    assert np.stack([found.confidence, *found.chances.values()]) == pytest.approx(0.5, abs=2e-6)
     assert read_labels(path, graph).labels == {"=1+1": "+x()", "-1": "NA"}
 
 
@@ -134,9 +140,37 @@ def test_outputs_are_checked_first(put, tmp_path):
         ([tmp_path / "same.csv"], "also an input"),
         ([tmp_path / "a.csv", tmp_path / "a.csv"], "Two outputs"),
         ([tmp_path / "none" / "a.csv"], "folder is missing"),
+        ([tmp_path / ("long" * 100)], "Cannot write"),
         ([tmp_path], "is a folder"),
     ]:
         with pytest.raises(InputError, match=message):
             check_outputs(outputs, [edges, None])
     with pytest.raises(InputError, match="Cannot tell the format"):
         check_format("out.gexf", graph_formats=False)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_a_plain_error(monkeypatch):
+    with pytest.raises(InputError, match="No space left"):
+        write_table(pa.table({"a": [1]}), "/dev/full")
+    with open("/dev/full", "wb", buffering=0) as full:
+        monkeypatch.setattr("sys.stdout", io.TextIOWrapper(full))
+        with pytest.raises(InputError, match="standard output: No space left"):
+            write_table(pa.table({"a": [1]}), None)
+
+
+@pytest.mark.parametrize(
+    ("ending", "read", "expected"),
+    [
+        ("csv", pd.read_csv, "a|b"),
+        ("xlsx", pd.read_excel, "a|b"),
+        ("parquet", pd.read_parquet, ["a", "b"]),
+        ("jsonl", lambda path: pd.read_json(path, lines=True), ["a", "b"]),
+    ],
+)
+def test_several_classes_are_joined_or_listed(tmp_path, graph, prediction, ending, read, expected):
+    members = np.array([[1, 1], [0, 1], *[[1, 0]] * 5, [0, 0]], dtype=bool)
+    table = prediction_table(replace(prediction, classes=("b", "a"), members=members))
+    write_table(table, path := tmp_path / f"out.{ending}")
+    assert list(read(path).label[0]) == list(expected)
+    assert read_labels(path, graph).labels == {"=1+1": ("a", "b"), "-1": ("a",)}

@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from fewnode.core.errors import InputError
-from fewnode.labels.files import read_labels, read_nodes, read_predictions
+from fewnode.io.dialect import Dialect
+from fewnode.labels.files import read_labels, read_nodes
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.table import labels_from_column, labels_from_mapping
 from fewnode.tables.graph import Graph
@@ -33,28 +37,26 @@ def test_label_files(put, content):
     assert read_labels(put("labels.csv", content), graph_with()).labels == EXPECTED
 
 
-def test_several_files_and_their_conflicts(put):
-    first, second = put("1.csv", "007,x\n7,y\n"), put("2.csv", "node,class\nd,X\n7,y\n")
-    assert read_labels([first, second], graph_with(), keep_spelling=True).labels == {
-        "007": "x",
-        "7": "y",
-        "d": "X",
-    }
-    with pytest.raises(
-        InputError, match=r"3.csv, row 1: node '7' is labelled 'x', but 'y' in .*1.csv, row 2"
-    ):
-        read_labels([first, put("3.csv", "7,x\n")], graph_with())
+def test_a_later_file_corrects_an_earlier_one(put):
+    first, second = put("1.csv", "007,x\n7,y\n"), put("2.csv", "node,class\nd,X\n7,x\n")
+    table = read_labels([first, second], graph_with())
+    assert table.labels == {"007": "x", "7": "x", "d": "x"}
+    assert re.fullmatch(r"Later labels corrected 1 of .*1.csv: '7' from 'y' to 'x'", table.notes[-1])
+    assert read_labels([first, second], graph_with(), keep_spelling=True)["d"] == "X"
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("node,label\n7,x\n\n07,y\n", "row 4: node '07' is not in the graph"),
+        ("node,label\n7,x\n\n70,y\n", "row 4: node '70' is not in the graph"),
         ("ghost,x\n7,x\nd,y\n", "row 1: node 'ghost' is not in the graph"),
-        ("node,label\n7,x\nd,y\n007,x;y\n", "row 4: 'x;y' gives one node several classes"),
-        ("node,label\n7,\"['x', 'y']\"\n", "several classes"),
-        ('{"node": "7", "label": ["x"]}\n{"node": "d", "label": ["x", "y"]}\n', "row 2.*several classes"),
-        ("node,a,b\n7,1,0\nd,0,1\n", "`class_column=`"),
+        (
+            "node,label\n7,x\nd,y\n7,y\n",
+            "row 4: node '7' is labelled 'y', but 'x' in .*row 2.*`multi_label=True`",
+        ),
+        ("node,label\n7,A;B\nd,C\n", "row 2: 'A;B' may be several classes or the name of one"),
+        ("node,a,b\n7,x,p\nd,y,q\n", "`class_column=`"),
+        ("node,side,a,b\n7,p,1,0\nd,p,0,1\n", "`class_column=`.*`multi_label=True`"),
         ("node\n7\n", "has one column"),
     ],
 )
@@ -126,16 +128,6 @@ def test_candidates(put, content):
     assert read_nodes(put("c.txt", content), graph_with()) == ["New York", "7"]
 
 
-def test_predictions_are_read_back(put):
-    path = put("p.csv", "node,label,confidence,status\n'=1,x,0.75,predicted\nb,,0.5,no_evidence\n")
-    assert read_predictions(path).to_pydict() == {
-        "node": ["=1", "b"],
-        "label": ["x", None],
-        "confidence": [0.75, 0.5],
-        "status": ["predicted", "no_evidence"],
-    }
-
-
 def test_a_first_row_that_is_taken_for_a_header_is_reported(put):
     graph = Graph.from_frames(None, pd.DataFrame({"id": ["Ann", "Bob", "Cy"]}))
     mistyped = read_labels(put("l.csv", "Anne,green\nBob,red\nCy,blue\n"), graph)
@@ -143,10 +135,83 @@ def test_a_first_row_that_is_taken_for_a_header_is_reported(put):
     assert len(read_labels(put("l.csv", "person,side\nBob,red\nCy,blue\n"), graph).notes) == 1
 
 
-def test_a_class_that_looks_like_a_gap_is_kept_and_reported():
-    table = labels_from_column(graph_with(topic=["x", "?", "y", "?"]), "topic")
-    assert table["7"] == "?"
-    assert "Took '?' as a class" in table.notes[-1]
+def column_labels(cells, **options):
+    graph = Graph.from_frames(None, pd.DataFrame({"topic": cells}).rename_axis("id"))
+    return labels_from_column(graph, "topic", **options)
+
+
+@pytest.mark.parametrize("mark", ["unknown", "Unknown ", "?", "n/a", "NA", "-1", "None"])
+def test_a_mark_on_most_rows_is_no_label(mark):
+    cells = ["a", "b", *[mark] * 5]
+    assert column_labels(cells).classes == ("a", "b")
+    assert len(column_labels(cells, keep_spelling=True)) == 7
+    assert len(column_labels(cells, classes=["a", "b", mark.strip()])) == 7
+
+
+@pytest.mark.parametrize(
+    "cells", [["x", "?", "y", None], ["1", "-1", "-1", "-1"], ["EU", "AS", *["NA"] * 3, *[None] * 20]]
+)
+def test_a_mark_that_may_be_a_class_is_kept_and_reported(cells):
+    table = column_labels(cells)
+    assert list(table.values()) == [cell for cell in cells if cell]
+    assert "as a class" in table.notes[-1]
+
+
+def test_one_number_in_two_spellings_is_one_class(put):
+    assert column_labels(["1.0", "1.0", "1", "1.1", "1.10", "1E+05", "100000", "007", "7"]).counts == {
+        "1": 3, "1.1": 1, "1.10": 1, "100000": 2, "007": 1, "7": 1,
+    }  # fmt: skip
+    files = [put("1.csv", "007,01\n7,02\n"), put("2.csv", "node,label\nd,1\nNew York,2.0\n")]
+    assert read_labels(files, graph_with()).counts == {"01": 2, "02": 2}
+
+
+@pytest.mark.parametrize("typo", ["Thoery", "Theoy", "Theorry", "Theary"])
+def test_a_class_one_typo_from_another_is_pointed_out(typo):
+    others = ["class 1", "class 2", "type A", "type B", "cat", "car", "male", "female"]
+    notes = column_labels(["Theory", "Theory", typo, *others]).notes
+    assert [note.partition(".")[0] for note in notes[1:]] == [f"The class {typo!r} is one typo from 'Theory'"]
+
+
+def test_blank_rows_are_listed(put):
+    assert read_labels(put("l.csv", "node,label\n7,x\nd,\nghost,\n"), graph_with()).blank == ("d",)
+
+
+def test_a_label_file_may_have_names_in_its_label_column(put):
+    path = put("l.csv", "Id,Label,side\n007,Ann,x\n7,Bob,x\nd,Cy,y\nNew York,Di,y\n")
+    assert read_labels(path, graph_with()).counts == {"x": 2, "y": 2}
+
+
+def test_ids_are_found_as_a_spreadsheet_spelt_them(put):
+    graph = Graph.from_frames(None, pd.DataFrame({"id": ["012", "13"]}))
+    assert read_labels(put("l.csv", "node,label\n12,x\n13.0,y\n"), graph).labels == {"012": "x", "13": "y"}
+
+
+def test_the_sheet_reaches_a_label_file_unless_it_is_the_graphs(tmp_path):
+    def workbook(name, **sheets):
+        with pd.ExcelWriter(tmp_path / name) as book:
+            for title, label in sheets.items():
+                pd.DataFrame({"node": ["7", "d"], "label": label}).to_excel(
+                    book, sheet_name=title, index=False
+                )
+        return tmp_path / name
+
+    def read(path, sheet, *graph_files):
+        return read_labels(path, graph_with(), dialect=Dialect(sheet=sheet), graph_files=graph_files)["7"]
+
+    rounds, whole = workbook("a.xlsx", first="x", second="y"), workbook("b.xlsx", second="p", labels="q")
+    assert read(rounds, "second") == read(rounds, "second", whole) == "y"
+    assert read(rounds, "links", whole) == "x"
+    assert read(whole, "second", whole) == "q"
+    with pytest.raises(InputError, match="no sheet 'secnod'"):
+        read(rounds, "secnod")
+
+
+@pytest.mark.parametrize("shape", [(3,), (3, 1)])
+def test_tensors_are_their_values(shape):
+    table = labels_from_mapping(
+        dict(zip(torch.arange(3), torch.tensor([5, 6, 5]).reshape(shape), strict=True))
+    )
+    assert (table.labels, table.multi_label) == ({0: 5, 1: 6, 2: 5}, False)
 
 
 @pytest.mark.parametrize("cells", [[["x"], ["y"], ["x"], []], ['["x"]', "['y']", '["x"]', "[]"]])

@@ -1,24 +1,6 @@
 """One evaluator for every method: draws, the runner and statistics."""
 
-from fewnode.evaluation.draws import Draw, Draws
-from fewnode.evaluation.episodes import Episodes
-from fewnode.evaluation.protocols import FewLabels, Protocol, PublicSplit
-from fewnode.evaluation.replay import read_draws, write_draws
-from fewnode.evaluation.results import Cell, Results
-from fewnode.evaluation.runner import benchmark
-from fewnode.evaluation.statistics import Estimate
+import lazy_loader
 
-__all__ = [
-    "Cell",
-    "Draw",
-    "Draws",
-    "Episodes",
-    "Estimate",
-    "FewLabels",
-    "Protocol",
-    "PublicSplit",
-    "Results",
-    "benchmark",
-    "read_draws",
-    "write_draws",
-]
+# The names in __init__.pyi load on first use, so that scoring a file does not wait for PyTorch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.tables.columns import TEXT, as_text, distinct_names, text_bytes
+from fewnode.io.outputs import COLUMNS
+from fewnode.tables.columns import TEXT, as_text, distinct_names, text_bytes, trimmed
 from fewnode.tables.graph import Graph
+from fewnode.tables.numbers import read_numbers
 
 _AT_ONCE = 2**18
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -81,6 +83,16 @@ def earlier_results(names: list[str]) -> list[str]:
     """The columns that a copy was given, which are no features when it is read again."""
     added = re.compile(rf"{_CLASS}( \(\d+\))?|confidence|status|p\(.*\)")
     return [name for name in names if added.fullmatch(name)] if _CLASS in names else []
+
+
+def results_in(copy: Graph) -> pa.Table | None:
+    """The predictions that a copy was given, as they were written."""
+    if not {"confidence", "status"} <= set(names := copy.columns.column_names):
+        return None
+    label = copy.columns[_CLASS] if _CLASS in names else pa.nulls(copy.n_nodes, TEXT)
+    confidence = read_numbers(copy.columns["confidence"]).values
+    table = pa.table([copy.ids.text, label, confidence, copy.columns["status"]], names=COLUMNS)
+    return table.filter(pc.or_(trimmed(table["status"]).is_valid(), trimmed(label).is_valid()))
 
 
 def _node_columns(graph: Graph, results: pa.Table) -> pa.Table:

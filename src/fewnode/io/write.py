@@ -2,13 +2,13 @@
 
 import gzip
 import json
-import os
 import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -20,8 +20,9 @@ from fewnode.core.prediction import Prediction, Status
 from fewnode.io.formats.excel import write_excel
 from fewnode.io.formulas import guarded
 from fewnode.io.graph_copies import write_gexf, write_graphml
+from fewnode.io.outputs import COLUMNS, checked_confidence, is_prediction, joined
 from fewnode.io.source import AnyPath
-from fewnode.tables.columns import TEXT, as_text, distinct_names, is_list, matches, text_bytes, whole
+from fewnode.tables.columns import TEXT, Column, as_text, distinct_names, is_list, matches, text_bytes, whole
 from fewnode.tables.graph import Graph
 
 _ROWS_AT_ONCE = 2**17
@@ -34,18 +35,22 @@ def check_outputs(outputs: Iterable[AnyPath | None], inputs: Iterable[AnyPath | 
     read = [Path(path).expanduser() for path in inputs if path is not None]
     written: list[Path] = []
     for path in (Path(path).expanduser() for path in outputs if path is not None):
-        if _is_stream(path):
-            continue
+        with _failing_plainly(path):
+            if _is_stream(path):
+                continue
         if any(_same_file(path, other) for other in read):
             raise InputError(f"The output {path} is also an input, and would be lost. Choose another name.")
         if any(_same_file(path, other) for other in written):
             raise InputError(f"Two outputs are both {path}. Give each its own name.")
         if path.is_dir():
             raise InputError(f"The output {path} is a folder. Name a file in it.")
-        if not path.resolve().parent.is_dir() or not os.access(path.resolve().parent, os.W_OK):
-            raise InputError(
-                f"Cannot write {path}: its folder is missing or read-only. Make it, or choose another."
-            )
+        if not path.resolve().parent.is_dir():
+            raise InputError(f"Cannot write {path}: its folder is missing. Make it, or choose another.")
+        with _failing_plainly(path), TemporaryFile(dir=path.resolve().parent, buffering=0) as trial:
+            trial.write(b"room")
+            if path.exists():
+                # Fails if the file is read-only, or is open in Excel on Windows.
+                path.open("ab").close()
         written.append(path)
 
 
@@ -55,15 +60,19 @@ def check_format(path: AnyPath | None, *, graph_formats: bool = True) -> None:
         raise InputError(f"Cannot tell the format of {path} from its name. End it in {', '.join(known)}.")
 
 
+def is_graph_format(path: AnyPath) -> bool:
+    return _ending(Path(path)) in _GRAPH_WRITERS
+
+
 @contextmanager
 def atomic(path: AnyPath) -> Iterator[Path]:
     """A temporary file that takes the place of `path` only if the block ends well."""
-    if _is_stream(Path(path)):
-        yield Path(path)
-        return
-    final = Path(path).expanduser().resolve()
-    draft = final.with_name(f".fewnode-{secrets.token_hex(4)}{final.suffix}")
-    try:
+    with _failing_plainly(path):
+        if _is_stream(Path(path)):
+            yield Path(path)
+            return
+        final = Path(path).expanduser().resolve()
+        draft = final.with_name(f".fewnode-{secrets.token_hex(4)}{final.suffix}")
         draft.touch(exist_ok=False)
         try:
             if final.exists():
@@ -72,8 +81,19 @@ def atomic(path: AnyPath) -> Iterator[Path]:
             draft.replace(final)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _failing_plainly(target: AnyPath) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does.
+        raise
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+        raise InputError(
+            f"Cannot write {target}: {error.strerror or error}. Choose another place."
+        ) from error
 
 
 def write_table(table: pa.Table, path: AnyPath | None, graph: Graph | None = None) -> None:
@@ -81,13 +101,27 @@ def write_table(table: pa.Table, path: AnyPath | None, graph: Graph | None = Non
 
     GraphML and GEXF are copies of `graph`, with the table's columns on the nodes in its first column.
     """
-    if path is None:
-        sys.stdout.flush()
-        _write_delimited(table, sys.stdout.buffer, ",")
-        sys.stdout.buffer.flush()
-        return
     check_format(path, graph_formats=graph is not None)
-    ending = _ending(Path(path))
+    ending = ".csv" if path is None else _ending(Path(path))
+    table = _plain_cells(table, keep_lists=ending in (".parquet", ".jsonl"))
+    if (
+        graph is not None
+        and graph.ids.spaces
+        and ending in _GRAPH_WRITERS
+        and table.column_names[1] == "kind"
+    ):
+        rows = graph.ids.locate(whole(table["node"]), kinds=whole(table["kind"]))
+        table = table.set_column(0, "node", graph.ids.text.take(rows))
+    if is_prediction(table.column_names):
+        # A copy of the graph has all of its columns, so the digits answer for the results alone.
+        checked = checked_confidence(table.select(COLUMNS) if ending in _GRAPH_WRITERS else table)
+        table = table.set_column(table.column_names.index("confidence"), "confidence", checked)
+    if path is None:
+        with _failing_plainly("standard output"):
+            sys.stdout.flush()
+            _write_delimited(table, sys.stdout.buffer, ",")
+            sys.stdout.buffer.flush()
+        return
     with atomic(path) as draft, draft.open("wb") as plain, _packed(plain, Path(path)) as file:
         if graph is not None and ending in _GRAPH_WRITERS:
             _GRAPH_WRITERS[ending](graph, table, file)
@@ -95,17 +129,43 @@ def write_table(table: pa.Table, path: AnyPath | None, graph: Graph | None = Non
             _TABLE_WRITERS[ending](table, file)
 
 
+def _plain_cells(table: pa.Table, keep_lists: bool) -> pa.Table:
+    """Numbers with gaps for NaN, and text, which every format can hold. Lists of classes become `a|b`."""
+
+    def plain(name: str, column: pa.ChunkedArray) -> Column:
+        if pa.types.is_floating(column.type):
+            return pc.if_else(pc.is_nan(column), None, column)
+        if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+            return column
+        if is_list(column) and keep_lists:
+            return column
+        return as_text(joined(column) if name in ("label", "guess") else column)
+
+    return pa.table(list(map(plain, table.column_names, table.columns)), names=table.column_names)
+
+
 def prediction_table(prediction: Prediction, probabilities: bool = False) -> pa.Table:
     """The columns of `Prediction.to_frame`, with ids and classes as text."""
     classes = [str(name) for name in prediction.classes]
+    order = np.array(sorted(range(len(classes)), key=classes.__getitem__))
+    names = pa.array(classes, TEXT)
+    if prediction.members is None:
+        labels = names.take(pa.array(prediction.targets, mask=prediction.targets < 0))
+    else:
+        starts = np.append(0, prediction.members.sum(axis=1).cumsum())
+        labels = pa.LargeListArray.from_arrays(
+            starts, names.take(order[prediction.members[:, order].nonzero()[1]])
+        )
+    nodes, kinds = prediction.ids.split(prediction.rows) or (prediction.ids.text.take(prediction.rows), None)
     columns = {
-        "node": prediction.ids.text.take(prediction.rows),
-        "label": pa.array(classes, TEXT).take(pa.array(prediction.targets, mask=prediction.targets < 0)),
+        "node": nodes,
+        **({} if kinds is None else {"kind": kinds}),
+        "label": labels,
         "confidence": _rounded(prediction.confidence),
         "status": pa.array([status.name.lower() for status in Status], TEXT).take(prediction.status),
     }
     if probabilities:
-        for number in sorted(range(prediction.probabilities.shape[1]), key=classes.__getitem__):
+        for number in order[order < prediction.probabilities.shape[1]]:
             columns[f"p({classes[number]})"] = _rounded(prediction.probabilities[:, number])
     return pa.table(columns)
 
@@ -172,7 +232,7 @@ def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
 
 
 def _write_json_lines(table: pa.Table, file: BinaryIO) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
     for batch in table.to_batches(_ROWS_AT_ONCE):
         file.write("".join(f"{encode(record)}\n" for record in batch.to_pylist()).encode())
 

@@ -1,80 +1,88 @@
-"""Class names as people type them."""
+"""Class names as people and spreadsheets spell them."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 
-from fewnode.core.errors import InputError, some
-from fewnode.core.limits import MAX_CLASSES
+from fewnode.core.errors import some
 
-_MARKS_OF_GAPS = (
-    "?",
-    "-",
-    "-1",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "unknown",
-    "unlabelled",
-    "unlabeled",
-)
+# Shorter names, such as `cat` and `car`, are one letter apart by design.
+_SHORTEST_TYPO = 4
+# A spelling that is used more often than this is meant.
+_MOST_TYPOS = 3
 
 
-def settle_classes(
-    names: Sequence[Hashable], where: Callable[[int], str], keep_spelling: bool
-) -> tuple[list[Hashable], list[str]]:
-    """The names with their spellings merged, and notes on that. `where` places `names[i]` for a message."""
-    counts = Counter(names)
-    spelling, notes = ({}, []) if keep_spelling else _commonest_spellings(counts)
-    names = [spelling.get(name, name) for name in names]
-    classes = dict.fromkeys(names)
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"{where(0)}: there are {len(classes):,} classes, such as {some(classes, 3)}, and the limit "
-            f"is {MAX_CLASSES:,}. Check that this column holds the classes (`class_column=`)."
-        )
-    for name in classes:
-        if isinstance(name, str) and _is_several(name, classes):
-            raise several_classes(where(names.index(name)), name)
-    if marks := [name for name in classes if str(name).casefold() in _MARKS_OF_GAPS]:
-        notes.append(f"Took {some(marks)} as a class. Where the class is unknown, leave the cell blank")
-    return names, notes
+def spelling_key(name: Hashable) -> str:
+    """Without case, spare spaces, or the point that pandas and spreadsheets give a whole number."""
+    text = unicodedata.normalize("NFC", " ".join(str(name).split()).casefold())
+    if re.fullmatch(r"-?\d(\.\d+)?e\+\d{1,2}", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text)
 
 
-def several_classes(where: str, cell: object) -> InputError:
-    return InputError(
-        f"{where}: {cell!r} gives one node several classes, and fewnode takes one for each. Keep one."
-    )
-
-
-def _commonest_spellings(counts: Counter[Hashable]) -> tuple[dict[Hashable, Hashable], list[str]]:
-    groups: dict[str, list[str]] = defaultdict(list)
-    for name in counts:
-        if isinstance(name, str):
-            groups[unicodedata.normalize("NFC", " ".join(name.split()).casefold())].append(name)
+def merged_spellings(counts: Mapping[Hashable, int]) -> tuple[dict[Hashable, Hashable], list[str]]:
+    """For each name, the commonest spelling of its class, and notes on those that had several."""
+    groups = defaultdict(list)
+    for name in sorted(counts, key=repr):
+        groups[spelling_key(name)].append(name)
     spelling: dict[Hashable, Hashable] = {}
     notes = []
-    for typed in groups.values():
-        votes: Counter[str] = Counter()
-        for name in sorted(typed):
-            votes[name.strip()] += counts[name]
-        chosen = max(votes, key=lambda name: (votes[name], not name.isupper()))
+    for key, typed in groups.items():
+        votes: Counter[Hashable] = Counter()
+        for name in typed:
+            votes[name.strip() if isinstance(name, str) else name] += counts[name]
+        # A whole number is spelt as one, however often it was given a point.
+        chosen = max(votes, key=lambda n: (key.isdigit() and str(n) == key, votes[n], not str(n).isupper()))
         spelling |= dict.fromkeys(typed, chosen)
         if len(typed) > 1:
-            others = some(sorted(set(typed) - {chosen}))
+            others = some(name for name in typed if name != chosen)
             notes.append(
                 f"Merged the spellings {others} into the class {chosen!r} (`keep_spelling=` keeps them apart)"
             )
     return spelling, notes
 
 
-def _is_several(name: str, classes: dict[Hashable, None]) -> bool:
-    """`Food, drink` is one class, unless its parts are classes of their own."""
-    if re.fullmatch(r"""\[\s*(['"]).*\1\s*,\s*(['"]).*\2\s*\]""", name):
-        return True
-    parts = [part.strip() for part in re.split("[;|,]", name)]
-    return len(parts) > 1 and all(part in classes for part in parts)
+def spelt_like(
+    names: Iterable[Hashable], classes: Iterable[Hashable], keep_spelling: bool
+) -> dict[Hashable, Hashable]:
+    """For each of `names`, the one of `classes` that it spells, or else itself. "7" spells 7.
+
+    So does "007", where neither side has both: a spreadsheet has then stripped the zeros from one.
+    """
+    names, classes = dict.fromkeys(names), dict.fromkeys(classes)
+    found = {name: name for name in names if name in classes}
+    for key in (str,) if keep_spelling else (str, spelling_key, _without_zeros):
+        keys, theirs = {name: key(name) for name in names}, Counter(map(key, classes))
+        by_key = {key(name): name for name in classes if theirs[key(name)] == 1}
+        if key is _without_zeros:
+            ours = Counter(keys.values())
+            by_key = {text: name for text, name in by_key.items() if ours[text] == 1}
+        found = {name: by_key[text] for name, text in keys.items() if text in by_key} | found
+    return {name: found.get(name, name) for name in names}
+
+
+def typo_notes(counts: Mapping[Hashable, int]) -> list[str]:
+    """Rare classes that have one letter more, fewer, changed or moved, compared with another."""
+    by_remainder = defaultdict(list)
+    for name in sorted(counts, key=lambda name: (-counts[name], str(name))):
+        text = spelling_key(name)
+        words = re.finditer(rf"[^\W\d_]{{{_SHORTEST_TYPO},}}", text)
+        places = [place for word in words for place in range(*word.span())]
+        for remainder in {text, *(text[:place] + text[place + 1 :] for place in places)}:
+            by_remainder[remainder].append(name)
+    meant = {
+        name: commonest
+        for commonest, *others in by_remainder.values()
+        for name in others
+        if counts[name] <= _MOST_TYPOS and spelling_key(name) != spelling_key(commonest)
+    }
+    return [
+        f"The class {name!r} is one typo from {meant[name]!r}. If they are one class, correct its labels"
+        for name in counts
+        if name in meant
+    ]
+
+
+def _without_zeros(name: Hashable) -> str:
+    return re.sub(r"^0+(?=\d+$)", "", spelling_key(name))

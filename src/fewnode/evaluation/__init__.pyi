@@ -1,0 +1,12 @@
+from .draws import Draw as Draw
+from .draws import Draws as Draws
+from .episodes import Episodes as Episodes
+from .protocols import FewLabels as FewLabels
+from .protocols import Protocol as Protocol
+from .protocols import PublicSplit as PublicSplit
+from .replay import read_draws as read_draws
+from .replay import write_draws as write_draws
+from .results import Cell as Cell
+from .results import Results as Results
+from .runner import benchmark as benchmark
+from .statistics import Estimate as Estimate

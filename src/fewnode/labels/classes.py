@@ -1,0 +1,75 @@
+"""The user's list of classes, with their descriptions."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fewnode.core.errors import InputError, some
+from fewnode.core.limits import MAX_CLASSES
+from fewnode.io.dialect import AS_SHOWN, Dialect
+from fewnode.io.source import AnyPath, Source
+from fewnode.io.tables import open_table
+from fewnode.labels.spelling import spelling_key
+from fewnode.tables.columns import CLASS_NAMES, plain_name, trimmed, usual_column
+
+_NAMES = (*CLASS_NAMES, "name", "classes", "labels")
+_DESCRIPTIONS = ("description", "descriptions", "desc", "definition", "meaning", "about", "keywords")
+
+ClassSource = AnyPath | Mapping[Hashable, str | None] | Iterable[Hashable]
+
+
+def read_classes(source: ClassSource, dialect: Dialect = AS_SHOWN) -> dict[Hashable, str | None]:
+    """`{name: description or None}` from a file, from "a,b,c", from a list or from a dict."""
+    from pandas import isna
+
+    pairs: Iterable[tuple[Any, Any]]
+    if isinstance(source, str) and "," in source and not os.path.exists(source):
+        pairs = ((name, None) for name in source.split(","))
+    elif isinstance(source, str | os.PathLike):
+        pairs = _pairs_in_file(source, dialect)
+    elif isinstance(source, Mapping):
+        pairs = source.items()
+    elif isinstance(source, Iterable):
+        names = source.tolist() if hasattr(source, "tolist") else source
+        pairs = ((name, None) for name in (sorted(names, key=str) if isinstance(names, set) else names))
+    else:
+        raise InputError(
+            f"`classes=` takes a list of names, a dict of their descriptions or a file: {source!r}."
+        )
+    classes = {
+        name.strip() if isinstance(name, str) else name: None if isna(text) else str(text).strip() or None
+        for name, text in pairs
+        if name is not None and str(name).strip()
+    }
+    spellings = Counter(map(spelling_key, classes))
+    if twice := [name for name in classes if spellings[spelling_key(name)] > 1]:
+        raise InputError(f"`classes=` spells one class in several ways: {some(twice)}. Keep one.")
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        found = f"{len(classes):,}: {some(classes)}" if classes else "none"
+        raise InputError(f"`classes=` must list from 2 to {MAX_CLASSES:,} classes, but has {found}.")
+    return classes
+
+
+def _pairs_in_file(path: AnyPath, dialect: Dialect) -> Iterable[tuple[str | None, str | None]]:
+    if not Path(path).expanduser().exists():
+        raise InputError(
+            f"`classes=` takes a file, or names with commas between them, but there is no file {str(path)!r}."
+        )
+    # Any word can be a class, so only the usual names below make a header.
+    sheet = open_table(Source.at(path), replace(dialect, header=None), "candidates", lambda cell: True)
+    columns = [trimmed(column).to_pylist() for column in sheet.read().columns]
+    names = sheet.names
+    if not sheet.has_header:
+        first = [cells[0] or "" for cells in columns]
+        if len(columns[0]) == 1:
+            return ((name, None) for name in first)
+        if plain_name(first[0]) in _NAMES or usual_column(first[1:], _DESCRIPTIONS):
+            names, columns = first, [cells[1:] for cells in columns]
+    by_name = dict(zip(names, columns, strict=True))
+    name = usual_column(names, _NAMES) or names[0]
+    description = usual_column(names, _DESCRIPTIONS) or next(iter(names[names.index(name) + 1 :]), None)
+    descriptions = [None] * len(by_name[name]) if description is None else by_name[description]
+    return zip(by_name[name], descriptions, strict=True)
