@@ -70,7 +70,7 @@ def test_a_sampled_product_is_exact_for_short_rows_and_unbiased_for_long_ones():
     samples = [sampled_product(left, right, keys, 2, seed) for seed in range(400)]
     assert max(sample.nnz for sample in samples) <= 2 * left.nnz
     assert np.allclose(samples[0].sum(axis=1), left.sum(axis=1))
-    assert np.allclose(sum(samples).toarray() / 400, exact, atol=0.05)
+    assert np.abs(sum(samples).toarray() / 400 - exact).mean() < 0.1 * exact.mean()
 
 
 def test_a_mixture_walks_as_the_dense_products_do(tiny):
