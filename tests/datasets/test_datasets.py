@@ -9,6 +9,8 @@ import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.datasets import CATALOGUE, SUITE, Dataset, load_dataset
+from dataclasses import replace
+from fewnode.datasets.planted import Planted, generate_typed_graph
 from fewnode.datasets.generated import generate_graph
 
 # Edges, features, the smallest and the largest class, and the share of edges inside a class.
@@ -86,7 +88,7 @@ def test_nell_stays_sparse_and_has_one_label_a_class(public):
 
 
 def test_corafull_is_read_from_its_layout(folder):
-    matrices = {"adj": sp.csr_array([[0, 1, 0], [0, 0, 2], [0, 0, 1]]), "attr": sp.csr_array(np.eye(3, 4))}
+    matrices = {"adj": sp.csr_array([[0, 1, 0], [0, 0, 2], [0, 0, 1]]), "attr": sp.csr_array(np.eye(3, 4) * [0.2, 1, 3, 1])}
     parts = ("data", "indices", "indptr", "shape")
     arrays = {f"{name}_{part}": getattr(matrix, part) for name, matrix in matrices.items() for part in parts}
     np.savez(folder / "corafull/cora.npz", labels=[1, 0, 1], idx_to_node={0: "never unpickled"}, **arrays)
@@ -161,3 +163,12 @@ def test_a_data_set_from_labels_leaves_other_nodes_in_no_class():
     dataset = Dataset.from_labels(generate_graph(5, 9, 0, 2).graph, {4: "b", 1: "a", 0: "b"})
 
     assert dict(zip(dataset.class_names, map(list, dataset.members), strict=True)) == {"a": [1], "b": [0, 4]}
+
+
+def test_relations_are_part_of_a_data_set():
+    relations = [Planted("a", "b", 50, name="one"), Planted("a", "b", 50, name="two")]
+    typed = generate_typed_graph({"a": 20, "b": 20}, relations, signals={"a": 1})
+    pooled = replace(typed, graph=typed.graph.with_kinds("a" * 20 + "b" * 20))
+    assert typed.fingerprint != pooled.fingerprint
+    bare = typed.without_features().graph
+    assert (bare.features, bare.kinds.names, len(bare.relations)) == (None, ("a", "b"), 2)

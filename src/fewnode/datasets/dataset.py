@@ -67,15 +67,19 @@ class Dataset:
         return Labels.from_rows(self.graph.ids, rows, self.targets[rows].tolist(), classes)
 
     def without_features(self) -> "Dataset":
-        graph = replace(self.graph.without_columns(self.graph.columns.column_names), features=None)
+        kinds = self.graph.kinds and replace(self.graph.kinds, column=None)
+        graph = replace(self.graph, columns=pa.table({}), features=None, kinds=kinds)
         return replace(self, name=f"{self.name} (no features)", graph=graph)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the edges, features, columns and classes, so that stored results cannot go stale."""
+        """A hash of the graph and its classes, so that stored results cannot go stale."""
         graph = self.graph
         digest = sha256(repr((graph.directed, graph.columns.column_names)).encode())
         matrices: list[Any] = [self.targets, graph.adjacency, graph.features]
+        matrices += [graph.kinds.codes] if graph.kinds else []
+        for relation in graph.relations or ():
+            matrices += [relation.sources, relation.targets, relation.weights]
         for matrix in matrices:
             parts = (matrix.indptr, matrix.indices, matrix.data) if sp.issparse(matrix) else (matrix,)
             for part in parts:

@@ -74,7 +74,8 @@ def corafull(path: str) -> Dataset:
             )
             for name in ("adj", "attr")
         )
-        return _dataset(np.stack(adjacency.nonzero()), features, file["labels"])
+        # A word is present or not, as in PyTorch Geometric's CoraFull.
+        return _dataset(np.stack(adjacency.nonzero()), features > 0, file["labels"])
 
 
 def arxiv(path: str) -> Dataset:
