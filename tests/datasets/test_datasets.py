@@ -9,9 +9,8 @@ import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.datasets import CATALOGUE, SUITE, Dataset, load_dataset
-from dataclasses import replace
-from fewnode.datasets.planted import Planted, generate_typed_graph
 from fewnode.datasets.generated import generate_graph
+from fewnode.datasets.planted import Planted, generate_typed_graph
 
 # Edges, features, the smallest and the largest class, and the share of edges inside a class.
 FACTS = {
@@ -88,7 +87,10 @@ def test_nell_stays_sparse_and_has_one_label_a_class(public):
 
 
 def test_corafull_is_read_from_its_layout(folder):
-    matrices = {"adj": sp.csr_array([[0, 1, 0], [0, 0, 2], [0, 0, 1]]), "attr": sp.csr_array(np.eye(3, 4) * [0.2, 1, 3, 1])}
+    matrices = {
+        "adj": sp.csr_array([[0, 1, 0], [0, 0, 2], [0, 0, 1]]),
+        "attr": sp.csr_array(np.eye(3, 4) * [0.2, 1, 3, 1]),
+    }
     parts = ("data", "indices", "indptr", "shape")
     arrays = {f"{name}_{part}": getattr(matrix, part) for name, matrix in matrices.items() for part in parts}
     np.savez(folder / "corafull/cora.npz", labels=[1, 0, 1], idx_to_node={0: "never unpickled"}, **arrays)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -95,3 +95,12 @@ def test_nothing_predicted_is_no_error(method, rows):
 def test_top_must_be_positive():
     with pytest.raises(InputError, match="at least one labelled node, not 0"):
         explain(Halves().prepare(GRAPH).fit(LABELS), np.array([3]), top=0)
+
+
+def test_a_class_without_a_label_has_no_sources():
+    fitted = Embedded().prepare(GRAPH).fit(LABELS)
+    labels = fitted.task.labels
+    right = labels.targets == 1
+    only_right = replace(labels, rows=labels.rows[right], targets=labels.targets[right])
+    sources = explain(replace(fitted, task=replace(fitted.task, labels=only_right)), [2, 8], top=1).sources
+    assert sources.tolist() == [[-1], [9]]

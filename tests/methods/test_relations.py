@@ -15,6 +15,7 @@ from fewnode.methods.auto.relations.paths import Mixture, find_paths
 from fewnode.methods.auto.relations.projection import project
 from fewnode.methods.auto.relations.selection import FOLDS, RESTART, STEPS, cross_validate
 from fewnode.methods.auto.relations.steps import Schema
+from fewnode.methods.explain import explain
 from fewnode.ops.metapaths import sampled_product
 from fewnode.tables.adjacency import Edges, build_adjacency, build_relations
 
@@ -116,13 +117,13 @@ def test_a_noisy_relation_is_left_out_and_the_path_is_named(papers):
     data, fitted = papers
     note = fitted.predict().review.notes[0]
     assert note.startswith("Relied mostly on author - paper - venue")
-    assert "left out 'author - tag - author'" in note
+    assert "Left out author - tag - author." in note
     merged = fit(replace(data, graph=data.graph.with_kinds(None))).predict(range(600))
     assert accuracy(data, fitted.predict()) > 0.8 > 0.6 > accuracy(data, merged)
 
 
 def test_one_label_a_class_is_enough_to_leave_out_noise(papers):
-    assert "left out 'author - tag - author'" in fit(papers[0], shots=1).predict().review.notes[0]
+    assert "Left out author - tag - author." in fit(papers[0], shots=1).predict().review.notes[0]
 
 
 def test_the_labels_overrule_a_relation_that_is_coherent_but_beside_the_point():
@@ -189,3 +190,16 @@ def test_the_smallest_graphs(kinds, sources, targets, types, expected, directed)
     assert fitted.predict(expected).to_frame().label.tolist() == list(expected.values())
     assert np.isfinite(prepared.embed()).all()
     assert np.isfinite(fitted.embed()).all()
+
+
+def test_an_explanation_names_a_node_that_both_reach_along_a_path_in_use(papers):
+    data, fitted = papers
+    frame = fitted.explain().dropna(subset="via")
+    names, links = np.array(data.graph.kinds.names)[data.graph.kinds.codes], data.graph.adjacency
+    via = frame.via.to_numpy(dtype=int)
+    assert len(frame) > 500
+    assert set(names[via]) <= {"venue", "paper"}
+    reach = links[:600] @ sp.diags_array((names == "paper") * 1.0) @ (links + sp.eye_array(len(names)))
+    assert (reach[frame.node, via] * reach[frame.source, via]).all()
+    first = frame.query("rank == 1").iloc[0]
+    assert explain(fitted, [first.node]).to_text()[0].as_py().startswith(f"{first.source} (via {first.via})")

@@ -51,6 +51,8 @@ class Explanation:
 
     `basis` says what a weight is: the method's own `influence`; the cosine `similarity` of
     embeddings; or 1 / `steps`. Only the first tells how the method reasoned.
+
+    On a graph with kinds, `via` is a node that a row shares with its source along a path in use, or -1.
     """
 
     ids: NodeIds
@@ -59,14 +61,18 @@ class Explanation:
     weights: np.ndarray
     steps: np.ndarray
     basis: Basis
+    via: np.ndarray | None = None
 
     def to_frame(self) -> "pd.DataFrame":
-        """Columns node, rank, source, weight and steps, which is inf for no path and NaN for too far."""
+        """Columns node, rank, source, weight and steps, which is inf for no path and NaN for too far.
+
+        On a graph with kinds also via, which is None where no node is shared.
+        """
         import pandas as pd
 
         at, place = np.nonzero(self.sources >= 0)
         steps = self.steps[at, place]
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {
                 "node": self.ids.values(self.rows[at]),
                 "rank": place + 1,
@@ -75,14 +81,28 @@ class Explanation:
                 "steps": np.select([steps == NO_PATH, steps == TOO_FAR], [np.inf, np.nan], steps),
             }
         )
+        if self.via is not None:
+            via = self.via[at, place]
+            frame["via"] = pd.Series(np.where(via >= 0, self.ids.values(via.clip(min=0)), None), dtype=object)
+        return frame
 
-    def to_text(self) -> pa.Array:
-        """One cell a row, as in "P0069 (1 step); P0110 (no path)"; empty where nothing was predicted."""
+    def connections(self) -> pa.Array:
+        """For each place in use, row by row, how its source is connected: "2 steps", or "via Ann"."""
         kind, used = self.ids.text.type, self.sources >= 0
         distinct, slots = np.unique(self.steps[used], return_inverse=True)
-        distances = pa.array([f"({describe_steps(steps)})" for steps in distinct], kind).take(slots)
+        distances = pa.array(map(describe_steps, distinct), kind).take(slots)
+        if self.via is None:
+            return distances
+        names = self.ids.text.take(pa.array(self.via[used], mask=self.via[used] < 0))
+        shared = pc.binary_join_element_wise(pa.scalar("via", kind), names, pa.scalar(" ", kind))
+        return pc.coalesce(shared, distances)
+
+    def to_text(self) -> pa.Array:
+        """One cell a row, as in "P0069 (1 step); P0110 (via Ann)"; empty where nothing was predicted."""
+        kind, used = self.ids.text.type, self.sources >= 0
+        opening, closing, nothing = (pa.scalar(text, kind) for text in (" (", ")", ""))
         names = self.ids.text.take(self.sources[used])
-        entries = pc.binary_join_element_wise(names, distances, pa.scalar(" ", kind))
+        entries = pc.binary_join_element_wise(names, opening, self.connections(), closing, nothing)
         offsets = np.concatenate([[0], used.sum(axis=1).cumsum()])
         return pc.binary_join(pa.LargeListArray.from_arrays(offsets, entries), pa.scalar("; ", kind))
 
@@ -113,7 +133,12 @@ def explain(fitted: Fitted, rows: np.ndarray, top: int = 3) -> Explanation:
     at, place = np.nonzero(sources >= 0)
     steps = np.full(sources.shape, NO_PATH)
     steps[at, place] = steps_between(graph.undirected, graph.components, sources[at, place], rows[at])
-    return Explanation(graph.ids, rows, sources, weights, steps, basis)
+    prepared, via = fitted.prepared, None
+    shared = prepared.method.shared_neighbours(prepared.encoding, fitted.fit, rows[at], sources[at, place])
+    if shared is not None:
+        via = np.full(sources.shape, -1)
+        via[at, place] = shared
+    return Explanation(graph.ids, rows, sources, weights, steps, basis, via)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,17 +156,18 @@ class _Ranker:
     @classmethod
     def of(cls, fitted: Fitted, rows: np.ndarray, top: int) -> "_Ranker":
         prediction, task = fitted.predict_rows(rows), fitted.task
-        order = np.flatnonzero(prediction.status == Status.PREDICTED)
-        order = order[np.argsort(prediction.targets[order], kind="stable")]
         known = [task.labels]
         if task.validation and fitted.prepared.method.abilities.trains_on_validation:
             known.append(task.validation)
         labelled = np.concatenate([labels.rows for labels in known])
         targets = np.concatenate([labels.targets for labels in known])
+        # A class that is known by its name alone has no label to point to.
+        order = np.flatnonzero((prediction.status == Status.PREDICTED) & np.isin(prediction.targets, targets))
+        order = order[np.argsort(prediction.targets[order], kind="stable")]
         return cls(fitted, rows, prediction.targets, order, labelled, targets, top)
 
     def best(self) -> tuple[Basis, Iterator[Ranked]]:
-        probe = self._influence(self.labelled[:1])
+        probe = None if self.fitted.fit is None else self._influence(self.labelled[:1])
         if probe is not None:
             return "influence", self._by_influence(probe)
         embeddings = self._embed(self.labelled)

@@ -93,9 +93,14 @@ class Auto(method.Auto):
     def shared_neighbours(
         self, encoding: Any, fit: Any, rows: np.ndarray, sources: np.ndarray
     ) -> np.ndarray | None:
-        return (
-            shared_neighbours(fit.viewpoint, fit.choice, rows, sources) if isinstance(fit, TypedFit) else None
-        )
+        if not isinstance(encoding, TypedGraph) or encoding.inputs.graph.kinds is None:
+            return None
+        if fit is not None:
+            return shared_neighbours(fit.viewpoint, fit.choice, rows, sources)
+        if not len(sources):
+            return sources
+        viewpoint = self._viewpoint(encoding, encoding.kinds_of(sources))
+        return shared_neighbours(viewpoint, Choice.without_labels(viewpoint.usual), rows, sources)
 
     def _viewpoint(self, graph: TypedGraph, kinds: np.ndarray) -> Viewpoint:
         key = tuple(np.unique(kinds).tolist())

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from fewnode.core.errors import some
 from fewnode.core.prediction import Review
 from fewnode.methods.auto.relations.paths import Path
 from fewnode.methods.auto.relations.projection import MOST_FELLOWS, shared_nodes
@@ -29,19 +28,30 @@ def ranked_paths(paths: list[Path], choice: Choice) -> list[tuple[Path, float]]:
     return [(paths[used[place]], parts[place]) for place in np.argsort(-parts, kind="stable")]
 
 
+def describe_paths(paths: list[Path], choice: Choice) -> str:
+    ranked = ranked_paths(paths, choice)
+    named = [path.name for path, part in ranked[:2] if part >= WORTH_NAMING * ranked[0][1]]
+    note = f"Relied mostly on {', then on '.join(named)}."
+    # A relation is named once, by its shortest path.
+    seen, left_out = {path.first for path, _ in ranked}, []
+    for path in paths:
+        if path.first not in seen:
+            seen.add(path.first)
+            left_out.append(path.name)
+    if len(left_out) > 2:
+        left_out[1:] = [f"{len(left_out) - 1:,} more"]
+    return f"{note} Left out {' and '.join(left_out)}." if left_out else note
+
+
 def typed_review(review: Review, viewpoint: Viewpoint, choice: Choice) -> Review:
     """The review of a fit to a projection, in the graph's own rows and with a note on the paths."""
     rows, notes = viewpoint.schema.home.rows, review.notes
-    if ranked := ranked_paths(viewpoint.paths, choice):
-        named = [path.name for path, part in ranked[:2] if part >= WORTH_NAMING * ranked[0][1]]
-        note = f"Relied mostly on {', then on '.join(named)}"
-        unused = {path.first for path in viewpoint.paths} - {path.first for path, _ in ranked}
-        if left_out := list(
-            {path.first: path.name for path in viewpoint.paths[::-1] if path.first in unused}.values()
-        ):
-            note += f"; left out {some(left_out[::-1], 3)}"
-        # The first note says which views were relied on. Without features it has nothing to add.
-        notes = (f"{note}.", *notes[not viewpoint.features.blocks :])
+    if choice.weights.any():
+        # The first note names the views that were relied on. Without features it has nothing to add.
+        views = (
+            [f"With those links, {notes[0][0].lower()}{notes[0][1:]}"] if viewpoint.features.blocks else []
+        )
+        notes = (describe_paths(viewpoint.paths, choice), *views, *notes[1:])
     return replace(
         review,
         notes=notes,

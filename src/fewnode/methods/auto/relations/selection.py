@@ -26,11 +26,15 @@ class Choice:
     weights: np.ndarray
     evidence: np.ndarray
 
+    @classmethod
+    def without_labels(cls, weights: np.ndarray) -> "Choice":
+        return cls(weights, np.zeros(len(weights)))
+
 
 def choose_paths(paths: list[Path], usual: np.ndarray, labels: Labels) -> Choice:
     """The `usual` weights, unless the labels are clearly better predicted along a few of the paths."""
     if len(paths) < 2 or labels.counts.max() < 2:
-        return Choice(usual, np.zeros(len(paths)))
+        return Choice.without_labels(usual)
     alone = np.array([cross_validate(Mixture([path], np.ones(1)), labels) for path in paths])
     # Doubling back counts for what it adds to the relation's plain edges.
     plain = {path.first: max(score, 0) for path, score in zip(paths, alone, strict=True) if not path.shared}
