@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
@@ -61,3 +63,34 @@ def test_y_needs_an_entry_for_every_node(data):
     X, y, adjacency, _ = data
     with pytest.raises(InputError, match="6 entries for 90 nodes"):
         NodeClassifier().fit(X, y[y >= 0], graph=adjacency)
+
+
+@pytest.mark.parametrize("solver", ["full", "randomized"])
+def test_a_pipeline_with_pca_keeps_the_graph(data, solver):
+    _, y, adjacency, truth = data
+    noise = np.random.default_rng(0).normal(size=(90, 80))
+    reduce = PCA(8, svd_solver=solver, random_state=0)
+    pipeline = make_pipeline(reduce, NodeClassifier()).fit(noise, y, nodeclassifier__graph=adjacency)
+    assert pipeline.score(noise, truth) > 0.8
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_fitted_rows_in_any_order_are_the_fitted_nodes(data, form):
+    _, y, adjacency, _ = data
+    noise, rows = np.random.default_rng(0).normal(size=(90, 4)), np.arange(89, 0, -2)
+    model = NodeClassifier().fit(form(noise), y, graph=adjacency)
+    assert np.array_equal(model.predict(form(noise[rows])), model.transduction_[rows])
+
+
+def test_a_new_graph_of_the_same_size_is_used(data):
+    _, y, adjacency, truth = data
+    order = np.random.default_rng(0).permutation(90)
+    model = NodeClassifier().fit(None, y, graph=adjacency[order][:, order])
+    assert (model.transduction_ == truth).mean() < 0.7 < (model.predict(graph=adjacency) == truth).mean()
+
+
+def test_columns_in_another_order_are_refused(data):
+    X, y, adjacency, _ = data
+    frame = pd.DataFrame(X).add_prefix("word")
+    with pytest.raises(ValueError, match="same order"):
+        NodeClassifier().fit(frame, y, graph=adjacency).predict(frame.iloc[:, ::-1])

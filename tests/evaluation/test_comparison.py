@@ -1,13 +1,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from fewnode.core.errors import InputError
 from fewnode.datasets import Dataset
 from fewnode.datasets.generated import generate_graph
 from fewnode.evaluation.comparison import CrossValidation, evaluate
+from fewnode.evaluation.records import check_destination
 
 
 def first_labels(dataset, count):
@@ -64,3 +67,32 @@ def test_a_column_that_repeats_the_labels_is_hidden(toy, spy):
 def test_one_label_a_class_cannot_be_cross_validated(toy):
     with pytest.raises(InputError, match="too few to compare"):
         evaluate(toy.graph, first_labels(toy, 1), "poisson")
+
+
+def test_held_out_chances_are_measured_as_scikit_learn_would(toy, spy):
+    (method, log), labels = spy(), first_labels(toy, 6)
+    record = evaluate(toy.graph, labels, method, positive="b").records()[0]
+
+    assert not any(task.complete for task in log.tasks)
+    prepared, frames = method.prepare(toy.graph), []
+    for task in list(log.tasks):
+        fitted = prepared.fit({row: labels[row] for row in task.labels.rows.tolist()})
+        frames.append(fitted.predict(np.setdiff1d(list(labels), task.labels.rows)).to_frame(True))
+    held = pd.concat(frames)
+    truth = held.node.map(labels)
+    assert record["auroc"] == pytest.approx(roc_auc_score(truth == "B", held["p(B)"]))
+    assert record["brier"] == pytest.approx(brier_score_loss(truth, held.filter(like="p(")), abs=1e-5)
+    assert record["brier_low"] < record["brier"] < record["brier_high"]
+
+
+def test_on_several_kinds_only_the_labelled_kind_is_classified(toy, spy):
+    method, log = spy(uses_candidates=True)
+    graph = toy.graph.with_kinds(np.where(np.arange(210) < 150, "paper", "author"))
+    evaluate(graph, {row: toy.targets[row] for row in range(60)}, method)
+
+    assert {(task.kind, task.candidates.max()) for task in log.tasks} == {("paper", 149)}
+
+
+def test_results_do_not_replace_a_label_file(put):
+    with pytest.raises(InputError, match="left as it is"):
+        check_destination(put("labels.csv", "node,label\na,x\n"))

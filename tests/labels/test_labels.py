@@ -128,6 +128,13 @@ def test_candidates(put, content):
     assert read_nodes(put("c.txt", content), graph_with()) == ["New York", "7"]
 
 
+@pytest.mark.parametrize(
+    "content", ["New York\n", "New York", "node,rank,score,reason\nNew York,1,0.5,like 7\n"]
+)
+def test_a_list_of_one_node(put, content):
+    assert read_nodes(put("like.txt", content), graph_with()) == ["New York"]
+
+
 def test_a_first_row_that_is_taken_for_a_header_is_reported(put):
     graph = Graph.from_frames(None, pd.DataFrame({"id": ["Ann", "Bob", "Cy"]}))
     mistyped = read_labels(put("l.csv", "Anne,green\nBob,red\nCy,blue\n"), graph)

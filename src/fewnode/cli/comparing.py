@@ -16,7 +16,7 @@ from fewnode.core.errors import InputError, some
 if TYPE_CHECKING:
     from fewnode.methods.base import Method
 
-RUNNING = "Running"
+RUNNING, MEASURES = "Running", "Measures"
 
 MethodSettings = Annotated[
     list[str] | None,
@@ -25,6 +25,12 @@ MethodSettings = Annotated[
     ),
 ]
 Cache = Annotated[Path | None, option(RUNNING, "DIR", "Keep every score here, and reuse those it holds.")]
+Positive = Annotated[
+    str | None, option(MEASURES, "CLASS", "Measure the ranking of this class, not the mean of all.")
+]
+Top = Annotated[
+    int | None, option(MEASURES, "K", "Precision at K (default: 100, or the class's size).", min=1)
+]
 RayAddress = Annotated[
     str | None, option(RUNNING, "ADDRESS", "Spread the runs over a Ray cluster; 'local' starts one.")
 ]

@@ -1,7 +1,8 @@
 """Which method suits a user's own labels: cross-validation, and a verdict that admits when it cannot tell."""
 
 import os
-from dataclasses import asdict, dataclass
+from collections.abc import Hashable
+from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
 from math import nan
 from typing import Any
@@ -10,15 +11,26 @@ import numpy as np
 from scipy.stats import binomtest
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.labels import LabelMapping
+from fewnode.core.labels import LabelMapping, class_number
 from fewnode.core.printing import table_text
 from fewnode.datasets import Dataset
 from fewnode.evaluation.draws import Draw, Draws
+from fewnode.evaluation.measures import (
+    TITLES,
+    Measure,
+    Ranking,
+    Share,
+    brier_score,
+    check_top,
+    ranking_measures,
+    telling_classes,
+)
 from fewnode.evaluation.protocols import Protocol
 from fewnode.evaluation.records import save_records
 from fewnode.evaluation.results import Cell, Results, number_text
 from fewnode.evaluation.runner import Methods, benchmark, named_methods
 from fewnode.evaluation.statistics import macro_f1
+from fewnode.labels.merge import as_table
 from fewnode.tables.graph import Graph
 
 LEVEL = 0.05
@@ -35,6 +47,7 @@ class CrossValidation(Protocol):
     There are no more folds than a typical class has labels: otherwise the classes held out would be just
     those short of labels in that fold, which counts against any method that learns the class shares.
     A class's only label is never held out, since no method could then name that class.
+    As in `classify`, a method is not told that the labels cover every class of the graph.
     """
 
     folds: int = 5
@@ -59,7 +72,10 @@ class CrossValidation(Protocol):
         labelled = np.flatnonzero(dataset.targets >= 0)
         count = min(self.folds, int(np.median([len(rows) for rows in by_id])))
         folds = (held[fold::count] for fold in range(count))
-        draws = (Draw(np.setdiff1d(labelled, rows), rows, group=fold) for fold, rows in enumerate(folds))
+        draws = (
+            Draw(np.setdiff1d(labelled, rows), rows, group=fold, complete=False)
+            for fold, rows in enumerate(folds)
+        )
         lone = [
             name for name, rows in zip(dataset.class_names, dataset.members, strict=True) if len(rows) < 2
         ]
@@ -74,17 +90,29 @@ def evaluate(
     *,
     folds: int = 5,
     seed: int = 0,
+    positive: Hashable | None = None,
+    top: int | None = None,
     cache: str | os.PathLike[str] | None = None,
     ray_address: str | None = None,
 ) -> "Comparison":
-    """Cross-validate `methods` on your own labels. List first the one that you would use by default."""
-    dataset = Dataset.from_labels(graph, labels, "your graph")
+    """Cross-validate `methods` on your own labels. List first the one that you would use by default.
+
+    `positive` and `top` are as in `score`.
+    """
+    table = as_table(labels, keep_spelling=True)
+    if table.multi_label:
+        raise InputError(
+            "Methods are compared on one class a node. For several, keep some labels out of "
+            "`fewnode classify`, and give them to `fewnode score`."
+        )
+    dataset = Dataset.from_labels(graph.named_like(table), table, "your graph")
+    sought = None if positive is None else class_number(dataset.class_names, positive)
+    check_top(top)
     named = named_methods(methods)
     if meta := [name for name, method in named.items() if method.abilities.uses_base_labels]:
         raise InputError(f"{some(meta)} must first learn from labels of other classes. Leave that out here.")
-    return Comparison(
-        benchmark(dataset, named, CrossValidation(folds, seed), cache=cache, ray_address=ray_address)
-    )
+    results = benchmark(dataset, named, CrossValidation(folds, seed), cache=cache, ray_address=ray_address)
+    return Comparison(results, sought, top)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +120,22 @@ class Comparison:
     """The unit of evidence is a held-out label, so that more folds cannot pass for more labels."""
 
     results: Results
+    positive: int | None = None
+    top: int | None = None
+
+    @cached_property
+    def measures(self) -> dict[str, dict[str, Measure]]:
+        """For each method that ran, its accuracy, ranking and Brier score over all the held-out labels."""
+        return {cell.name: self._measures(cell) for cell in self.results.cells if cell.done}
+
+    @property
+    def notes(self) -> list[str]:
+        dataset = self.results.cells[0].dataset
+        names = [dataset.class_names[number] for number in self._ranked]
+        ranked = (
+            f"that of the class {names[0]!r}" if len(names) == 1 else f"the mean over {len(names):,} classes"
+        )
+        return [*self.results.notes, f"The ranking is {ranked}. Brackets hold the 95% interval."]
 
     @cached_property
     def right(self) -> dict[str, np.ndarray]:
@@ -150,19 +194,45 @@ class Comparison:
         return [self._record(cell) for cell in self.results.cells]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        save_records(path, self.records(), [*self.results.notes, self.verdict])
+        save_records(path, self.records(), [*self.notes, self.verdict])
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
+    def tables(self) -> list[tuple[list[str], list[list[str]]]]:
+        """A header and rows for the labels, and for the chances."""
         header = ["method", "right", "accuracy %", "95% interval", "macro-F1", "calibration", "seconds a run"]
-        return header, [_row(record) for record in self.records()]
+        keys = [key for key in TITLES if key != "accuracy"]
+        rows = [[name, *(str(found.get(key, "")) for key in keys)] for name, found in self.measures.items()]
+        return [(header, list(map(_row, self.records()))), (["method", *(TITLES[key] for key in keys)], rows)]
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        """(held-out labels, classes)."""
+        cell = self.results.cells[0]
+        return cell.pooled()[0][:, None] == np.arange(cell.dataset.n_classes)
+
+    @property
+    def _ranked(self) -> list[int]:
+        return telling_classes(self._members) if self.positive is None else [self.positive]
+
+    def _measures(self, cell: Cell) -> dict[str, Measure]:
+        right, chances = self.right[cell.name], np.concatenate([score.chances or [] for score in cell.scores])
+        rankings = [Ranking.of(chances[:, c], self._members[:, c], self.top) for c in self._ranked]
+        accuracy = Share(float(right.mean()), len(right)).measure()
+        return {
+            "accuracy": accuracy,
+            **ranking_measures(rankings),
+            "brier": brier_score(chances, self._members),
+        }
 
     def _record(self, cell: Cell) -> dict[str, Any]:
-        right = self.right.get(cell.name, np.empty(0))
-        low, high = binomtest(int(right.sum()), max(len(right), 1)).proportion_ci(1 - LEVEL)
+        right, measures = self.right.get(cell.name, np.empty(0)), self.measures.get(cell.name, {})
         figures = {
-            "accuracy": float(right.sum() / max(len(right), 1)),
-            "accuracy_low": low,
-            "accuracy_high": high,
+            **{
+                key + ending: number
+                for key in TITLES
+                for ending, number in zip(
+                    ("", "_low", "_high"), astuple(measures.get(key, Measure())), strict=True
+                )
+            },
             "macro_f1": macro_f1(*cell.pooled()[:2]) if cell.done else nan,
             "calibration_error": cell.calibration_error if len(right) >= ENOUGH_FOR_CALIBRATION else nan,
             "seconds": cell.seconds("prepare") + cell.seconds("fit"),
@@ -189,9 +259,8 @@ class Comparison:
         return (won - lost + 1.96 * np.sqrt(won + lost + 1 - (won - lost) ** 2 / count)) / count
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [table_text(*self.table()), "", *self.results.notes, *self.results.failures, self.verdict]
-        )
+        tables = (f"{table_text(*table)}\n" for table in self.tables())
+        return "\n".join([*tables, *self.notes, *self.results.failures, self.verdict])
 
 
 def _row(record: dict[str, Any]) -> list[str]:

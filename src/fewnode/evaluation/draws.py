@@ -1,6 +1,6 @@
 """Which nodes are labelled and which are scored: fixed before any method is seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from fewnode.core.labels import Task
 from fewnode.datasets import Dataset
 from fewnode.methods.contract import Abilities
+from fewnode.methods.tasks import make_task
 
 NO_ROWS = np.empty(0, dtype=np.int64)
 
@@ -43,7 +44,7 @@ class Draw:
     `queries` None is every other node with a class. `candidates` is as in `Task`. With
     `equal_budget`, a method that would not train on the `validation` rows gets them as labels.
     Draws of one `group` share a class set or split, and count as one observation in an interval.
-    `seed` is added to the method's own.
+    `seed` is added to the method's own. `complete` tells it that no class lacks a label.
     """
 
     support: np.ndarray
@@ -54,6 +55,7 @@ class Draw:
     base: Base | None = None
     group: int = 0
     seed: int = 0
+    complete: bool = True
 
     def query_rows(self, dataset: Dataset) -> np.ndarray:
         if self.queries is not None:
@@ -64,11 +66,19 @@ class Draw:
 
     def task(self, dataset: Dataset, abilities: Abilities) -> Task:
         """All that a method is told. Its classes are the data set's class numbers."""
+        support, validation, graph = self.support, self.validation, dataset.graph
         if self.equal_budget and not abilities.trains_on_validation:
-            return Task(dataset.labels(np.concatenate([self.support, self.validation])), self.candidates)
-        labels = dataset.labels(self.support)
-        held = dataset.labels(self.validation, labels.classes) if len(self.validation) else None
-        return Task(labels, self.candidates, held)
+            support, validation = np.concatenate([support, validation]), NO_ROWS
+        labels = dataset.labels(support)
+        held = dataset.labels(validation, labels.classes) if len(validation) else None
+        task = Task(labels, self.candidates, held, complete=self.complete)
+        if graph.kinds is None:
+            return task
+        # As in `classify`, the classes are those of the labelled kind of node.
+        usual = make_task(graph, labels.to_dict(graph.ids))
+        return replace(
+            task, kind=usual.kind, candidates=usual.candidates if self.candidates is None else self.candidates
+        )
 
     def budget(self, abilities: Abilities) -> tuple[int, int]:
         """How many labels a method trains on, and how many more it may use to stop and select."""
@@ -83,7 +93,7 @@ class Draw:
     def fingerprint(self) -> str:
         """Of the task alone; base labels have their own."""
         rows = (self.support, self.queries, self.candidates, self.validation)
-        return fingerprint(*rows, self.equal_budget, self.seed)
+        return fingerprint(*rows, self.equal_budget, self.seed, self.complete)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

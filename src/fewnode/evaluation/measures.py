@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from fewnode.core.errors import InputError
 from fewnode.evaluation.statistics import estimate
 
 # Precision is taken at this many nodes, or at a class's size if that is less.
@@ -74,6 +75,11 @@ class Ranking:
         last = np.partition(scores, -k)[-k]
         hits = members[scores > last].sum() + (k - (scores > last).sum()) * members[scores == last].mean()
         return cls(k, shares | {"precision_at_k": Share(float(hits / k), k)})
+
+
+def check_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise InputError(f"`top=` must be at least 1, not {top}.")
 
 
 def ranking_measures(rankings: Sequence[Ranking]) -> dict[str, Measure]:

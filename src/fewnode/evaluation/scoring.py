@@ -23,7 +23,8 @@ class Score:
     """One method on one draw. A query without an answer counts as wrong.
 
     Pooled draws keep each query's `predicted` class number and `confidence`, in place of their own
-    calibration error. `prepare` is the cost of the preparation that the draw used, and may share.
+    calibration error, and, if the task has all the classes, its `chances` of each, given that it is in one.
+    `prepare` is the cost of the preparation that the draw used, and may share.
     """
 
     accuracy: float
@@ -34,15 +35,23 @@ class Score:
     confidence: list[float] | None
     prepare: Cost
     fit: Cost
+    chances: list[list[float]] | None = None
 
 
 def score(dataset: Dataset, prediction: Prediction, pooled: bool, prepare: Cost, fit: Cost) -> Score:
     truth = dataset.targets[prediction.rows]
-    predicted = np.array([*prediction.classes, -1])[prediction.targets]
+    numbers = np.array([*prediction.classes, -1])
+    predicted = numbers[prediction.targets]
     answered, correct = predicted >= 0, predicted == truth
     shares = float(correct.mean()), macro_f1(truth, predicted), 1 - float(answered.mean())
-    if pooled:
-        confidence = prediction.confidence.astype(np.float64).round(4).tolist()
-        return Score(*shares, None, predicted.tolist(), confidence, prepare, fit)
-    error = calibration_error(prediction.confidence[answered], correct[answered])
-    return Score(*shares, error, None, None, prepare, fit)
+    # Every query is in a labelled class, so chances that a method has set aside for others do not count.
+    totals = prediction.probabilities.sum(axis=1, dtype=np.float64).clip(min=1e-9)
+    confidence = (prediction.confidence / totals).clip(max=1)
+    if not pooled:
+        return Score(
+            *shares, calibration_error(confidence[answered], correct[answered]), None, None, prepare, fit
+        )
+    chances = None
+    if prediction.probabilities.shape[1] == dataset.n_classes:
+        chances = (prediction.probabilities / totals[:, None])[:, np.argsort(numbers[:-1])].round(6).tolist()
+    return Score(*shares, None, predicted.tolist(), confidence.round(4).tolist(), prepare, fit, chances)

@@ -21,6 +21,7 @@ from fewnode.evaluation.measures import (
     Ranking,
     Share,
     brier_score,
+    check_top,
     ranking_measures,
     telling_classes,
 )
@@ -110,8 +111,7 @@ def score(
     The measures of ranking are those of the class `positive`, or else means over the classes.
     `top` is the k of precision at k: by default 100, or a class's size if that is less.
     """
-    if top is not None and top < 1:
-        raise InputError(f"`top=` must be at least 1, not {top}.")
+    check_top(top)
     answers = read_answers(predictions, multi_label)
     is_ranking = answers.scores is not None
     several = multi_label if multi_label is not None else answers.multi_label or None

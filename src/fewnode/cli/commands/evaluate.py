@@ -3,7 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from fewnode.cli.comparing import Cache, MethodSettings, RayAddress, exit_on, make_methods, resuming
+from fewnode.cli.comparing import (
+    Cache,
+    MethodSettings,
+    Positive,
+    RayAddress,
+    Top,
+    exit_on,
+    make_methods,
+    resuming,
+)
 from fewnode.cli.console import notes, table
 from fewnode.cli.options import (
     METHOD,
@@ -24,6 +33,8 @@ def evaluate(
         str, option(METHOD, "NAME,...", "The one that you prefer first (default: auto,vnt,gil).")
     ] = "auto,vnt,gil",
     folds: Annotated[int, option(METHOD, "N", "Folds of the cross-validation (5).")] = 5,
+    positive: Positive = None,
+    top: Top = None,
     settings: MethodSettings = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -45,11 +56,21 @@ def evaluate(
     graph, labels = read_labelled(source, given)
     with resuming(cache, out) as folder:
         found = comparison.evaluate(
-            graph, labels, named, folds=folds, seed=seed, cache=folder, ray_address=ray_address
+            graph,
+            labels,
+            named,
+            folds=folds,
+            seed=seed,
+            positive=positive,
+            top=top,
+            cache=folder,
+            ray_address=ray_address,
         )
-        table(*found.table())
-        print(f"\n{found.verdict}")
+        for header, rows in found.tables():
+            table(header, rows)
+            print()
+        print(found.verdict)
         if out is not None:
             found.save(out)
-    notes(found.results.notes)
+    notes(found.notes)
     exit_on(found.results.failures)

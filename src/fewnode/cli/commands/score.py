@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
+from fewnode.cli.comparing import Positive, Top
 from fewnode.cli.console import notes, table
 from fewnode.cli.options import LAYOUT, ClassColumn, Encoding, KeepSpelling, option
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MEASURES = "Measures"
 
 
 def score(
@@ -20,12 +19,8 @@ def score(
     truth: Annotated[
         Path, Argument(metavar="TRUTH", help="A table of nodes and their true classes, or the nodes sought.")
     ],
-    positive: Annotated[
-        str | None, option(MEASURES, "CLASS", "Measure the ranking of this class, not the mean of all.")
-    ] = None,
-    top: Annotated[
-        int | None, option(MEASURES, "K", "Precision at K (default: 100, or the class's size).", min=1)
-    ] = None,
+    positive: Positive = None,
+    top: Top = None,
     multi_label: Annotated[
         bool | None,
         option(LAYOUT, "", "Whether a node can have several classes.", "--multi-label/--no-multi-label"),
