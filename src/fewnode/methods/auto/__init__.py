@@ -1,5 +1,5 @@
 """The default method."""
 
-from fewnode.methods.auto.method import Auto
+from fewnode.methods.auto.relations.method import Auto
 
 __all__ = ["Auto"]

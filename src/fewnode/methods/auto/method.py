@@ -75,6 +75,9 @@ class Auto(Method[list[Views], Answer]):
     def embed(self, encoding: list[Views], fit: Answer | None, rows: Tensor) -> Tensor:
         return normalize(encoding[0].values[rows[:, None], EMBEDDED].flatten(1).float())
 
+    def views(self, encoding: list[Views], rows: Tensor) -> Tensor:
+        return encoding[0].at(rows)
+
     def review(self, encoding: list[Views], fit: Answer) -> Review:
         return fit.review
 
