@@ -1,14 +1,14 @@
 """Files that hold both nodes and edges, and a node table given beside one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.ids import NodeIds
+from fewnode.core.ids import TEXT, NodeIds
 from fewnode.core.limits import require_memory
 from fewnode.io.formats.document import Document
 from fewnode.io.formats.gml import read_gml
@@ -18,12 +18,14 @@ from fewnode.io.formats.pajek import read_pajek
 from fewnode.io.formats.xml import read_xml
 from fewnode.io.graph_copies import earlier_results
 from fewnode.io.source import Source
-from fewnode.tables.assemble import assemble, check_overlap, padded
+from fewnode.tables.assemble import assemble, check_shared
 from fewnode.tables.columns import as_text, distinct_names, drawing_columns
-from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.edge_table import EdgeReader
 from fewnode.tables.graph import Graph
 from fewnode.tables.matrices import FeatureMatrix
-from fewnode.tables.node_table import NodeTable, marked, usual_id_column
+from fewnode.tables.node_table import NodeTable, distinct_columns, marked, name_columns, usual_id_column
+from fewnode.tables.numbering import whole_numbers
+from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
 
 Reader = Callable[[Source, str | None], Document]
@@ -38,6 +40,7 @@ _FORMATS: dict[Reader, tuple[tuple[str, ...], bytes]] = {
 }
 # Python's objects take about this many times the room of the file.
 _EXPANSION = 10
+_SAMPLE = 2_000
 
 
 def read_document(source: Source, encoding: str | None) -> Document | None:
@@ -52,76 +55,90 @@ def read_document(source: Source, encoding: str | None) -> Document | None:
 
 
 def graph_of(
-    document: Document,
-    nodes: Sheet | None,
-    features: FeatureMatrix | None,
-    options: EdgeOptions,
-    id_column: str | None,
+    document: Document, nodes: Sequence[Sheet], features: FeatureMatrix | None, options: ReadOptions
 ) -> Graph:
     """Without `nodes`, `id_column` names the attribute to use in place of the file's own ids."""
-    source, target = document.edges.names[:2]
-    options = replace(options, source=source, target=target)
-    graph = Graph.of(assemble(document.edges, document.nodes, None, options, "id"))
-    graph = replace(graph, column_types=drawing_columns(graph.columns))
-    graph = graph.select(ignore=earlier_results(graph.columns.column_names))
-    listing = document.nodes
-    if nodes is not None:
-        listing = replace(nodes, head=nodes.read(), rest=())
-        graph = _joined(graph, document, listing, id_column)
-    elif id_column is not None:
-        table = NodeTable.read(
-            replace(listing, head=padded(listing.head, graph.n_nodes)), id_column, graph.ids.text
+    own = NodeTable.read(document.nodes, "id", pa.array([], TEXT))
+    aliases = _aliases(own) if options.rules > 1 else []
+    file_ids, tables = own.ids, []
+    for sheet in nodes:
+        own, table = _joined(
+            own, aliases, document.numbered, sheet, options.for_nodes(sheet, nodes).id_column
         )
-        kept = [name for name in graph.columns.column_names if name != table.id_name]
-        graph = replace(graph, ids=NodeIds(table.ids), columns=graph.columns.select(kept))
-    return replace(
-        graph, features=features and features.for_nodes(len(listing.head), graph.n_nodes, listing.name)
-    )
+        tables.append(table)
+    if not nodes and options.id_column is not None:
+        own, aliases = _known_by(own, options.id_column), []
+    elif not nodes and (name := _numbered_name(own, aliases)):
+        own, aliases = _known_by(own, name), [own.id_name]
+        own = replace(own, columns=own.columns.append_column(aliases[0], file_ids))
+    # The tables' columns come first, so a name that both have means the table's.
+    taken = list(dict.fromkeys(name for table in tables for name in table.columns.column_names))
+    names = distinct_names([*taken, *own.columns.column_names])[len(taken) :]
+    types = drawing_columns(own.columns) | dict.fromkeys(earlier_results(own.columns.column_names), "ignore")
+    renamed = dict(zip(own.columns.column_names, names, strict=True))
+    own = replace(own, columns=own.columns.rename_columns(names))
 
-
-def _joined(graph: Graph, document: Document, nodes: Sheet, id_column: str | None) -> Graph:
-    """By id, and in the table's order. Numbered nodes are joined by row order if the ids do not all match."""
-    by_order = document.numbered and len(nodes.head) == graph.n_nodes
-    if by_order and id_column is None and usual_id_column(nodes.names) is None:
-        if pc.is_in(graph.ids.text, as_text(nodes.head.column(0))).false_count:
-            return _with_columns(graph, nodes, marked(nodes.head, nodes.decimal), "row order")
-        id_column = nodes.names[0]
-    table = NodeTable.read(nodes, id_column, graph.ids.text[:2000])
-    rows = graph.ids.find(table.ids)
-    if by_order and (rows < 0).any():
-        renamed = replace(graph, ids=NodeIds(table.ids))
-        return _with_columns(renamed, nodes, table.columns, f"row order, with the ids in {table.id_name!r}")
-    added = int((rows < 0).sum())
-    check_overlap(table, document.nodes.name, len(rows) - added, graph.n_nodes, graph.ids.text[:2000])
-    how = repr(table.id_name) + (f"; added {added:,} nodes without edges" if added else "")
-    return _with_columns(_reordered(graph, table.ids, rows), nodes, table.columns, how)
-
-
-def _reordered(graph: Graph, ids: pa.Array, rows: np.ndarray) -> Graph:
-    """`ids` come first; one whose row is -1 becomes a node without edges."""
-    others = np.setdiff1d(np.arange(graph.n_nodes), rows)
-    order = np.concatenate([rows, others]) % (graph.n_nodes + 1)
-    adjacency = graph.adjacency.copy()
-    adjacency.resize(graph.n_nodes + 1, graph.n_nodes + 1)
-    adjacency = adjacency[order][:, order]
-    adjacency.sort_indices()
-    columns = (
-        padded(graph.columns, graph.n_nodes + 1).take(order) if graph.columns.num_columns else graph.columns
-    )
-    ids = pa.concat_arrays([ids, graph.ids.text.take(others)])
-    return replace(graph, ids=NodeIds(ids), adjacency=adjacency, columns=columns)
-
-
-def _with_columns(graph: Graph, nodes: Sheet, extra: pa.Table, how: str) -> Graph:
-    """The table's columns come first, so a name that both have means the table's."""
-    extra = padded(extra, graph.n_nodes)
-    fields = [*extra.schema, *graph.columns.schema]
-    names = distinct_names(field.name for field in fields)
-    schema = pa.schema([field.with_name(name) for field, name in zip(fields, names, strict=True)])
-    renamed = dict(zip(graph.columns.column_names, names[extra.num_columns :], strict=True))
+    source, target = document.edges.names[:2]
+    options = replace(options, source=source, target=target, id_spaces=False if nodes else options.id_spaces)
+    reader = EdgeReader(_between(document.edges, file_ids, own.ids), options)
+    graph = Graph.of(assemble([reader], [*tables, own], features, options))
+    types |= {name: "ignore" for name in aliases if name == "id"}
     return replace(
         graph,
-        columns=pa.Table.from_arrays([*extra.columns, *graph.columns.columns], schema=schema),
-        column_types={renamed[name]: kind for name, kind in graph.column_types.items()},
-        notes=(*graph.notes, *nodes.notes, f"{nodes.name}: joined by {how}"),
+        column_types={renamed[name]: kind for name, kind in types.items()},
+        aliases=tuple(distinct_columns(graph.columns, [renamed[name] for name in aliases])),
     )
+
+
+def _aliases(own: NodeTable) -> list[str]:
+    return distinct_columns(own.columns, name_columns(own.columns))
+
+
+def _numbered_name(own: NodeTable, aliases: list[str]) -> str | None:
+    """networkx writes a node's position as its `id`, and the node as its `label` even if it is a number."""
+    numbers = whole_numbers(own.ids)
+    if numbers is None or (np.diff(numbers) != 1).any():
+        return None
+    names = {name: as_text(own.columns[name]) for name in aliases}
+    clashing = (name for name, ids in names.items() if 2 * pc.is_in(ids, own.ids).true_count > len(ids))
+    return next((name for name in clashing if not names[name].equals(own.ids)), None)
+
+
+def _known_by(own: NodeTable, name: str) -> NodeTable:
+    table = NodeTable.read(own.sheet, name, own.ids)
+    return replace(
+        table, columns=own.columns.select([c for c in own.columns.column_names if c != table.id_name])
+    )
+
+
+def _joined(
+    own: NodeTable, aliases: list[str], numbered: bool, sheet: Sheet, id_column: str | None
+) -> tuple[NodeTable, NodeTable]:
+    """The file's nodes and the table's, with the same ids. Numbered nodes may be joined by row order."""
+    sheet = replace(sheet, head=sheet.read(), rest=())
+    by_order = numbered and len(sheet.head) == len(own.ids)
+    if by_order and id_column is None and usual_id_column(sheet.names) is None:
+        if pc.is_in(own.ids, as_text(sheet.head.column(0))).false_count:
+            return own, NodeTable(sheet, "", own.ids, marked(sheet.head, sheet.decimal), by_order=True)
+        id_column = sheet.names[0]
+    keys = [own.ids, *(as_text(own.columns[name]) for name in aliases)]
+    table = NodeTable.read(sheet, id_column, pa.concat_arrays([ids[:_SAMPLE] for ids in keys]))
+    ids = max(keys, key=lambda ids: np.count_nonzero(NodeIds(table.ids).locate(ids) >= 0))
+    rows = NodeIds(table.ids).locate(ids)
+    if by_order and (rows < 0).any():
+        return replace(own, ids=table.ids), replace(table, by_order=True)
+    if len(np.unique(rows[rows >= 0])) < np.count_nonzero(rows >= 0):
+        rows = NodeIds(table.ids).find(ids)
+    check_shared(table, own.sheet.name, int(np.sum(rows >= 0)), len(ids), ids[:_SAMPLE])
+    return replace(own, ids=pc.coalesce(table.ids.take(pa.array(rows, mask=rows < 0)), ids)), table
+
+
+def _between(edges: Sheet, old: pa.Array, new: pa.Array) -> Sheet:
+    """With the ends renamed from the ids `old` to the ids `new`."""
+    if old is new:
+        return edges
+    table = edges.read()
+    for place, name in enumerate(edges.names[:2]):
+        ends = as_text(table[name])
+        table = table.set_column(place, name, pc.coalesce(new.take(pc.index_in(ends, old)), ends))
+    return replace(edges, head=table, rest=())

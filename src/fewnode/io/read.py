@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from fewnode.core.errors import InputError
+from fewnode.core.graph import RULES
 from fewnode.core.limits import require_memory
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.formats.matrices import read_matrix
 from fewnode.io.graph_files import graph_of, read_document
 from fewnode.io.source import AnyPath, Source
 from fewnode.io.tables import open_table
-from fewnode.tables.assemble import assemble
+from fewnode.tables.assemble import assemble, open_sheets
 from fewnode.tables.columns import trimmed
-from fewnode.tables.edge_table import EdgeOptions
 from fewnode.tables.graph import Graph
+from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
 
+Paths = AnyPath | Sequence[AnyPath] | None
 _SAMPLE = 100_000
 
 
 def read_graph(
-    path: AnyPath,
-    nodes: AnyPath | None = None,
+    path: Paths = None,
+    nodes: Paths = None,
     features: AnyPath | None = None,
     *,
     directed: bool | None = None,
@@ -30,45 +34,66 @@ def read_graph(
     id_column: str | None = None,
     edge_types: Sequence[str] = (),
     edge_type_column: str | None = None,
+    node_type_column: str | None = None,
+    id_spaces: bool | None = None,
     use: Iterable[str] = (),
     ignore: Iterable[str] = (),
     types: Mapping[str, str] | None = None,
     encoding: str | None = None,
     dialect: Dialect = AS_SHOWN,
+    rules: int = RULES,
 ) -> Graph:
-    """Read an edge table or a graph file, with a table of `nodes` and a matrix of `features` if given.
+    """Read a graph file or any number of edge tables, with tables of `nodes` and a matrix of `features`.
 
-    `source`, `target`, `weight`, `id_column` and `edge_type_column` name columns whose names are unusual;
-    `weight="none"` drops the weights. Edges are undirected unless `directed` or the file says otherwise.
-    `edge_types` keeps only those edges. `use`, `ignore` and `types` are those of `Graph.select`.
-    The graph's `notes` say what was read.
+    `source`, `target`, `weight`, `id_column`, `edge_type_column` and `node_type_column` name columns whose
+    names are unusual; "none" drops the weights or the types. Edges are undirected unless `directed` or the
+    file says otherwise. `edge_types` keeps only those edges. `id_spaces` says whether one id in two
+    differently named columns stands for two nodes. `use`, `ignore` and `types` are those of `Graph.select`.
+    `rules=1` reads as fewnode 0.1 did, for a model that it saved. The graph's `notes` say what was read.
     """
     dialect = dialect if encoding is None else replace(dialect, encoding=encoding)
-    options = EdgeOptions(directed, source, target, weight, edge_types, edge_type_column)
-    main, listing = Source.at(path), None if nodes is None else Source.at(nodes)
+    options = ReadOptions(
+        directed=directed,
+        source=source,
+        target=target,
+        weight=weight,
+        id_column=id_column,
+        edge_types=edge_types,
+        edge_type_column=edge_type_column,
+        node_type_column=node_type_column,
+        id_spaces=id_spaces,
+        rules=rules,
+    )
+    edge_files, node_files = _sources(path), _sources(nodes)
+    if not edge_files and not node_files:
+        raise InputError("There is nothing to read. Give a graph, a table of nodes (`nodes=`), or both.")
     matrix = None if features is None else read_matrix(Source.at(features))
-    if listing is not None:
-        require_memory(2 * listing.size, f"Reading {listing.name}")
-    if (document := read_document(main, dialect.encoding)) is not None:
-        node_sheet = None if listing is None else open_table(listing, dialect, "nodes")
-        graph = graph_of(document, node_sheet, matrix, options, id_column)
-    else:
-        graph = Graph.of(assemble(*_open_tables(main, listing, dialect), matrix, options, id_column))
-    return graph.select(use, ignore, types)
+    for file in node_files:
+        require_memory(2 * file.size, f"Reading {file.name}")
+    node_sheets = [open_table(file, dialect, "nodes") for file in node_files]
+    edge_sheets = []
+    for file in edge_files:
+        if (document := read_document(file, dialect.encoding)) is None:
+            edge_sheets.append(open_table(file, dialect, "edges", _listed_in(node_sheets, 1)))
+        elif len(edge_files) > 1:
+            raise InputError(f"{file.name} holds a whole graph. Give it alone, or give only tables of edges.")
+        else:
+            return graph_of(document, node_sheets, matrix, options).select(use, ignore, types)
+    # The edges and the nodes each help to tell whether the other's first row is a header.
+    if is_linked := _listed_in(edge_sheets, 2):
+        node_sheets = [
+            open_table(file, dialect, "nodes", is_linked) if any(map(is_linked, sheet.names[:1])) else sheet
+            for file, sheet in zip(node_files, node_sheets, strict=True)
+        ]
+    readers, tables = open_sheets(edge_sheets, node_sheets, options)
+    return Graph.of(assemble(readers, tables, matrix, options)).select(use, ignore, types)
 
 
-def _open_tables(edges: Source, nodes: Source | None, dialect: Dialect) -> tuple[Sheet, Sheet | None]:
-    """Each table helps to tell whether the other's first row is a header."""
-    if nodes is None:
-        return open_table(edges, dialect, "edges"), None
-    node_sheet = open_table(nodes, dialect, "nodes")
-    edge_sheet = open_table(edges, dialect, "edges", _listed_in(node_sheet, 1))
-    is_linked = _listed_in(edge_sheet, 2)
-    if any(map(is_linked, node_sheet.names[:1])):
-        node_sheet = open_table(nodes, dialect, "nodes", is_linked)
-    return edge_sheet, node_sheet
+def _sources(paths: Paths) -> list[Source]:
+    listed: Sequence[Any] = paths if isinstance(paths, list | tuple) else [] if paths is None else [paths]
+    return [Source.at(path) for path in listed]
 
 
-def _listed_in(sheet: Sheet, n_columns: int) -> Callable[[str], bool]:
-    columns = sheet.head.columns[:n_columns]
-    return lambda cell: any(trimmed(column[:_SAMPLE]).index(cell).as_py() >= 0 for column in columns)
+def _listed_in(sheets: Sequence[Sheet], n_columns: int) -> Callable[[str], bool] | None:
+    columns = [column[:_SAMPLE] for sheet in sheets for column in sheet.head.columns[:n_columns]]
+    return (lambda cell: any(trimmed(c).index(cell).as_py() >= 0 for c in columns)) if sheets else None

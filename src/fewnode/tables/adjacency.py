@@ -6,7 +6,7 @@ so that an edge listed once each way counts once. Self-loops and edges of weight
 An edge's two rows are packed into one key, since NumPy sorts integers far faster than SciPy sorts a matrix.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,25 @@ class Edges:
     weights: np.ndarray | None = None
     types: np.ndarray | None = None
     type_names: tuple[str, ...] = ("",)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Edges"]) -> "Edges":
+        if len(parts) == 1:
+            return parts[0]
+        numbers = {
+            name: i for i, name in enumerate(dict.fromkeys(n for part in parts for n in part.type_names))
+        }
+        empty: np.ndarray = np.zeros(0, dtype=np.int32)
+        sources, targets, weights, types = [empty], [empty], [empty], [empty]
+        weighted = any(part.weights is not None for part in parts)
+        for part in parts:
+            sources.append(part.sources)
+            targets.append(part.targets)
+            weights.append(np.ones(len(part) * weighted) if part.weights is None else part.weights)
+            own = np.array([numbers[name] for name in part.type_names], dtype=np.int32)
+            types.append(own.repeat(len(part)) if part.types is None else own[part.types])
+        ends, names = (np.concatenate(sources), np.concatenate(targets)), tuple(numbers) or ("",)
+        return cls(*ends, np.concatenate(weights) if weighted else None, np.concatenate(types), names)
 
     def __len__(self) -> int:
         return len(self.sources)

@@ -1,66 +1,108 @@
-"""From an edge table, a node table and a feature matrix to a `Graph`."""
+"""From edge tables, node tables and a feature matrix to a graph."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.graph import GraphData, Matrix
-from fewnode.core.ids import NodeIds
-from fewnode.tables.adjacency import Edges, build_adjacency
-from fewnode.tables.columns import TEXT, matches, trimmed
-from fewnode.tables.edge_table import EdgeColumns, EdgeOptions, EdgeReader
+from fewnode.core.graph import RULES, GraphData, Matrix
+from fewnode.core.ids import TEXT, NodeIds
+from fewnode.core.kinds import Kinds
+from fewnode.tables.adjacency import Edges, build_adjacency, build_relations
+from fewnode.tables.edge_columns import lists_nodes
+from fewnode.tables.edge_table import EdgeReader, check_wanted_types, joined_edges
+from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.matrices import FeatureMatrix
-from fewnode.tables.node_table import NodeTable, best_match
-from fewnode.tables.numbering import whole_numbers
+from fewnode.tables.node_kinds import guess_kinds, kinds_in_column, kinds_of_spaces
+from fewnode.tables.node_table import NodeTable, best_match, distinct_columns, joined_columns, name_columns
+from fewnode.tables.numbering import number_ends, whole_numbers
+from fewnode.tables.options import ReadOptions, says_none
 from fewnode.tables.sheet import Sheet
+from fewnode.tables.spaces import collide, find_spaces, separate
+from fewnode.tables.spellings import merge_spellings, mistyping_notes
 
+KINDS_NOTE = "Kinds of node"
 # With a smaller share of the nodes in both tables, the wrong column was read.
 _LEAST_OVERLAP = 0.1
-_SAMPLE = 2_000
-_MOST_TYPED_IDS = 50_000
+
+
+def open_sheets(
+    edges: Sequence[Sheet], nodes: Sequence[Sheet], options: ReadOptions
+) -> tuple[list[EdgeReader], list[NodeTable]]:
+    """Without `nodes`, a table among the `edges` may turn out to list nodes."""
+    if not nodes:
+        nodes = [sheet for sheet in edges if lists_nodes(sheet, options)]
+        edges = [sheet for sheet in edges if sheet not in nodes]
+    readers = [EdgeReader(sheet, options.for_edges(sheet, edges), len(edges) > 1) for sheet in edges]
+    ends = _sample(readers)
+    return readers, [
+        NodeTable.read(sheet, options.for_nodes(sheet, nodes).id_column, ends) for sheet in nodes
+    ]
 
 
 def assemble(
-    edges: Sheet,
-    nodes: Sheet | None,
+    readers: Sequence[EdgeReader],
+    tables: Sequence[NodeTable],
     features: FeatureMatrix | None,
-    options: EdgeOptions,
-    id_column: str | None = None,
-    keep_integers: bool = False,
+    options: ReadOptions,
 ) -> GraphData:
-    """Nodes come in the node table's order; those that only the edges name follow, sorted.
-
-    With `keep_integers`, ids from columns of integers are handed back as integers.
-    """
-    reader = EdgeReader(edges, EdgeColumns.choose(edges, options), options)
-    end_names = (reader.columns.source, reader.columns.target)
-    ends = pa.concat_arrays([trimmed(edges.head[name][:_SAMPLE]) for name in end_names]).drop_null()
-    table = None if nodes is None else NodeTable.read(nodes, id_column, ends)
-    ids, records, directed = reader.read(pa.array([], TEXT) if table is None else table.ids)
-    notes = reader.notes() + _twin_notes(ids) + _mistyping_notes(ids)
-    columns, matrix = pa.table({}), None
-    if table is not None:
-        if len(ids) > len(table.ids):
-            check_overlap(table, edges.name, *_overlap(records, len(table.ids), len(ids)), ends)
-        notes += _node_notes(table, ids)
-        columns = padded(table.columns, len(ids))
-        matrix = features and features.for_nodes(len(table.ids), len(ids), table.sheet.name)
-    elif features is not None:
-        ids, records, note = _rows_by_number(ids, records, features)
-        notes.append(note)
-        matrix = features.matrix
+    """Nodes come in the node tables' order; those that only the edges name follow, sorted."""
+    ids, parts = _number(readers, tables)
+    listed = [np.array(part) for part in parts[: len(tables)]]
+    ends = iter(parts[len(tables) :])
+    edge_tables = [reader.table(ends) for reader in readers]
+    del parts, ends
+    check_wanted_types(readers, options)
     if not len(ids):
-        raise InputError(
-            f"{edges.name} has no edges, and no node is listed. Add edges, or nodes with `nodes=`."
+        owner = readers[0].sheet.name if readers else "The graph"
+        raise InputError(f"{owner} has no edges, and no node is listed. Add edges, or nodes with `nodes=`.")
+    id_columns = [
+        c for t, rows in zip(tables, listed, strict=True) for c in t.id_columns(rows, len(tables) > 1)
+    ]
+    id_columns += [column for table in edge_tables for column in table.id_columns]
+    notes = [note for table in edge_tables for note in table.notes]
+
+    spaces, kinds = [], None
+    if options.rules > 1:
+        ids, respelled = merge_spellings(ids, _count(listed), id_columns)
+        notes += respelled
+        spaces = find_spaces(ids, id_columns, options.id_spaces)
+    nodes = NodeIds(ids)
+    if collide(spaces):
+        nodes, codes = separate(ids, id_columns, spaces)
+        kinds = Kinds(tuple(space.noun.name for space in spaces), codes)
+        notes.append(f"Each kind of node has its own ids, written as {nodes.text[-1].as_py()!r}")
+    _check_overlap(readers, tables, id_columns, len(nodes))
+    notes += mistyping_notes(ids) + _node_notes(tables, nodes.text[_count(listed) :], bool(readers))
+
+    matrix = None
+    if features is not None and tables:
+        # The matrix may cover the first table alone, as where only one kind has features.
+        n_rows = len(listed[0]) if features.matrix.shape[0] == len(listed[0]) else _count(listed)
+        matrix = features.for_nodes(n_rows, len(nodes), " and ".join(table.sheet.name for table in tables))
+    elif features is not None:
+        nodes, matrix, spaces = _rows_by_number(nodes, id_columns, features, notes), features.matrix, []
+    columns = joined_columns(tables, listed, len(nodes))
+    edges, directed = joined_edges(edge_tables, options.directed)
+
+    if options.rules == 1 or says_none(options.node_type_column):
+        kinds = None
+    elif options.node_type_column is not None:
+        kinds = kinds_in_column(columns, options.node_type_column, id_columns)
+    elif kinds is None:
+        kinds = guess_kinds(columns, _count(listed), edges, id_columns) if len(tables) == 1 else None
+        kinds = kinds or (kinds_of_spaces(spaces, edges, id_columns) if spaces else None)
+        kinds = kinds or (
+            guess_kinds(columns, _count(listed), edges, id_columns) if len(tables) > 1 else None
         )
-    id_types = [edges.head[name].type for name in end_names if len(edges.head)]
-    id_types += [] if table is None else [table.sheet.head[table.id_name].type]
-    integers = keep_integers and all(map(pa.types.is_signed_integer, id_types))
-    objects = ids.cast(pa.int64()).to_numpy() if integers else None
-    return connect(NodeIds(ids, objects), records, directed, columns, matrix, notes)
+    graph = connect(nodes, edges, directed, columns, matrix, notes, kinds, options.rules)
+    guessed = options.rules > 1 and options.id_column is None
+    return (
+        replace(graph, aliases=tuple(distinct_columns(columns, name_columns(columns)))) if guessed else graph
+    )
 
 
 def connect(
@@ -70,19 +112,52 @@ def connect(
     columns: pa.Table | None = None,
     features: Matrix | None = None,
     notes: Sequence[str] = (),
+    kinds: Kinds | None = None,
+    rules: int = RULES,
 ) -> GraphData:
     """The last step of every way to make a graph."""
     if not len(ids):
         raise InputError("The graph has no nodes. Give it at least the nodes that you have labels for.")
-    adjacency, said = build_adjacency(edges, len(ids), directed)
-    columns = pa.table({}) if columns is None or not columns.num_columns else columns
     # Arrow keeps the memory of the text that was read, where NumPy and PyTorch could not use it.
     pa.default_memory_pool().release_unused()
-    return GraphData(ids, adjacency, directed, columns, features, (*notes, f"{len(ids):,} nodes, {said}"))
+    relations = build_relations(edges, kinds, directed) if rules > 1 else None
+    adjacency, said = build_adjacency(edges, len(ids), directed, add_up=rules > 1)
+    columns = pa.table({}) if columns is None or not columns.num_columns else columns
+    notes = (*notes, *([_kinds_note(kinds)] if kinds else []), f"{len(ids):,} nodes, {said}")
+    return GraphData(ids, adjacency, directed, columns, features, notes, {}, kinds, relations, rules=rules)
 
 
-def check_overlap(table: NodeTable, edges_name: str, shared: int, n_linked: int, ends: pa.Array) -> None:
-    """`shared` of the `n_linked` nodes of the edges are in the table; `ends` are some of their ids."""
+def _sample(readers: Sequence[EdgeReader]) -> pa.Array:
+    return pa.concat_arrays([pa.array([], TEXT), *(ids for reader in readers for ids in reader.sample())])
+
+
+def _number(readers: Sequence[EdgeReader], tables: Sequence[NodeTable]) -> tuple[pa.Array, list[np.ndarray]]:
+    """All ids; the rows of each node table, and then of each part of the edges."""
+    ends = chain.from_iterable(reader.ends() for reader in readers)
+    if len(tables) == 1 and tables[0].kinds is None:
+        ids, parts = number_ends(tables[0].ids, ends)
+        return ids, [np.arange(len(tables[0].ids), dtype=np.int32), *parts]
+    listed = [table.ids for table in tables]
+    return number_ends(pa.chunked_array(listed, TEXT).unique(), chain(listed, ends))
+
+
+def _count(listed: Sequence[np.ndarray]) -> int:
+    """How many nodes the tables list."""
+    return max((int(rows.max(initial=-1)) + 1 for rows in listed), default=0)
+
+
+def _check_overlap(
+    readers: Sequence[EdgeReader], tables: Sequence[NodeTable], id_columns: Sequence[IdColumn], n_nodes: int
+) -> None:
+    listed = members_of([column for column in id_columns if column.lists_nodes], n_nodes)
+    if not tables or listed.all():
+        return
+    linked = members_of([column for column in id_columns if not column.lists_nodes], n_nodes)
+    check_shared(tables[0], readers[0].sheet.name, (listed & linked).sum(), linked.sum(), _sample(readers))
+
+
+def check_shared(table: NodeTable, owner: str, shared: int, n_linked: int, ends: pa.Array) -> None:
+    """`shared` of the `n_linked` nodes of `owner` are in the table; `ends` are some of their ids."""
     if shared >= _LEAST_OVERLAP * min(len(table.ids), n_linked):
         return
     better = best_match(table.columns, ends)
@@ -92,81 +167,40 @@ def check_overlap(table: NodeTable, edges_name: str, shared: int, n_linked: int,
         else "Write the ids alike"
     )
     raise InputError(
-        f"Only {shared:,} of the {n_linked:,} nodes in {edges_name} are in {table.sheet.name}, so the wrong "
+        f"Only {shared:,} of the {n_linked:,} nodes in {owner} are in {table.sheet.name}, so the wrong "
         f"column was probably read. The edges have ids like {some(ends[:3].to_pylist())}, and the column "
         f"{table.id_name!r} has {some(table.ids[:3].to_pylist())}. {remedy}, or name the right columns with "
         "`source=`, `target=` and `id_column=`."
     )
 
 
-def _overlap(edges: Edges, n_listed: int, n_nodes: int) -> tuple[int, int]:
-    linked = np.zeros(n_nodes, dtype=bool)
-    linked[edges.sources] = linked[edges.targets] = True
-    return int(linked[:n_listed].sum()), int(linked.sum())
+def _node_notes(tables: Sequence[NodeTable], added: pa.Array, has_edges: bool) -> list[str]:
+    notes = [note for table in tables for note in table.notes()]
+    if notes and len(added):
+        notes[-1] += f"; added {len(added):,} that only the edges name ({some(added[:4].to_pylist(), 3)})"
+    return notes if has_edges else [*notes, "No edges were given, so each node is judged by its own columns"]
 
 
-def _twin_notes(ids: pa.Array) -> list[str]:
-    """pandas and spreadsheets write 7 as 7.0 in a column with gaps."""
-    pointed = ids.filter(pc.ends_with(ids, ".0"))
-    if not len(pointed) or not len(
-        twins := ids.filter(pc.is_in(ids, pc.utf8_slice_codeunits(pointed, 0, -2)))
-    ):
-        return []
-    first = twins[0].as_py()
-    return [
-        f"{len(twins):,} ids occur in two ways, as '{first}' and '{first}.0' do; each is a node of its own"
-    ]
+def _kinds_note(kinds: Kinds) -> str:
+    sizes = sorted(zip(kinds.counts, kinds.names, strict=True), reverse=True)
+    listed = ", ".join(f"{name} ({count:,})" for count, name in sizes[:8]) + (", ..." if sizes[8:] else "")
+    return f"{KINDS_NOTE}{f', from {kinds.column!r}' if kinds.column else ''}: {listed}"
 
 
-def _mistyping_notes(ids: pa.Array) -> list[str]:
-    """Ids that may be slips in a table small enough to have been typed. They may also be meant."""
-    if len(ids) > _MOST_TYPED_IDS:
-        return []
-    notes = []
-    folded = pc.utf8_lower(ids)
-    counts = folded.value_counts()
-    if len(repeated := counts.field("values").filter(pc.greater(counts.field("counts"), 1))):
-        twins = some(ids.filter(pc.equal(folded, repeated[0])).to_pylist())
-        notes.append(f"Some ids differ only in case, as {twins} do; each is a node of its own")
-    parts = pc.split_pattern_regex(ids.filter(matches(ids, "[,;|]")), r"\s*[,;|]\s*")
-    unknown = pc.list_parent_indices(parts).filter(pc.invert(pc.is_in(parts.flatten(), ids)))
-    if len(lists := np.setdiff1d(np.arange(len(parts)), unknown)):
-        notes.append(
-            f"{len(lists):,} ids look like lists of other nodes, such as {some(parts[lists[0]].as_py())}, "
-            "but each is read as one node. Give each edge a row of its own"
-        )
-    return notes
-
-
-def _node_notes(table: NodeTable, ids: pa.Array) -> list[str]:
-    note = f"{table.sheet.name}: {len(table.ids):,} nodes, with ids in {table.id_name!r}"
-    if added := len(ids) - len(table.ids):
-        note += (
-            f"; added {added:,} that only the edges name ({some(ids[len(table.ids) :][:4].to_pylist(), 3)})"
-        )
-    return [*table.sheet.notes, note]
-
-
-def padded(columns: pa.Table, n_nodes: int) -> pa.Table:
-    """With blank rows added at the end."""
-    if not columns.num_columns or len(columns) == n_nodes:
-        return columns
-    schema = pa.schema([field.with_nullable(True) for field in columns.schema])
-    filled = [pa.chunked_array([*c.chunks, pa.nulls(n_nodes - len(c), c.type)]) for c in columns.columns]
-    return pa.Table.from_arrays(filled, schema=schema)
-
-
-def _rows_by_number(ids: pa.Array, edges: Edges, features: FeatureMatrix) -> tuple[pa.Array, Edges, str]:
+def _rows_by_number(
+    nodes: NodeIds, id_columns: Sequence[IdColumn], features: FeatureMatrix, notes: list[str]
+) -> NodeIds:
     """Without a node table, the ids must be the matrix's row numbers."""
-    n_rows, numbers = features.matrix.shape[0], whole_numbers(ids)
+    n_rows, numbers = features.matrix.shape[0], whole_numbers(nodes.text)
     first = int(numbers is not None and len(numbers) > 0 and numbers.min() > 0 and numbers.max() == n_rows)
     if numbers is None or numbers.max(initial=0) - first >= n_rows:
         raise InputError(
-            f"{features.name} has {n_rows:,} rows, but the {len(ids):,} nodes of the edges are not numbered "
-            f"0 to {n_rows - 1}, so their rows are unknown. Give a node table (`nodes=`) in the rows' order."
+            f"{features.name} has {n_rows:,} rows, but the {len(nodes):,} nodes of the edges are not "
+            f"numbered 0 to {n_rows - 1}, so their rows are unknown. Give `nodes=` in the rows' order."
         )
-    if len(numbers) < n_rows:
-        rows = numbers - first
-        edges = Edges(rows[edges.sources], rows[edges.targets], edges.weights)
-        ids = pa.array(np.arange(first, first + n_rows)).cast(TEXT)
-    return ids, edges, f"{features.name}: its rows are the nodes {first} to {first + n_rows - 1}"
+    notes.append(f"{features.name}: its rows are the nodes {first} to {first + n_rows - 1}")
+    if len(numbers) == n_rows:
+        return nodes
+    for column in id_columns:
+        column.renumber(numbers - first)
+    return replace(nodes, text=pa.array(np.arange(first, first + n_rows)).cast(TEXT))

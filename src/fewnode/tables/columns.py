@@ -41,6 +41,8 @@ END_NAMES = (
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "strength", "count", "value")
 CLASS_NAMES = ("label", "class", "classname", "category", "topic", "target", "group", "y")
 
+NODE_TYPE_NAME = re.compile(r".*(type|kind)|(node)?labels?v?|bipartite|mode")
+
 _TYPE_SUFFIX = re.compile(
     r"(?<=.):(string|char|byte|short|int|long|float|double|bool|boolean|date|datetime)(\(\w+\))?(\[\])?$",
     re.I,
@@ -60,13 +62,14 @@ def usual_column(names: Sequence[str], usual: Iterable[str]) -> str | None:
     return next((by_plain_name[name] for name in usual if name in by_plain_name), None)
 
 
+def answering_column(names: Sequence[str], wanted: str) -> str | None:
+    # Columns without a header are called "column 1", "column 2", and answer to their number.
+    return wanted if wanted in names else usual_column(names, [plain_name(str(wanted)), f"column{wanted}"])
+
+
 def named_column(names: Sequence[str], wanted: str, owner: str, option: str) -> str:
     """The column that a user asked for through `option`."""
-    if wanted in names:
-        return wanted
-    # Columns without a header are called "column 1", "column 2", and answer to their number.
-    found = usual_column(names, [plain_name(str(wanted)), f"column{wanted}"])
-    if found is None:
+    if (found := answering_column(names, wanted)) is None:
         choice = f"Choose from {some(names, 20)}" if names else "It has none; leave the option out"
         raise InputError(f"{owner} has no column {wanted!r} ({option}). {choice}.")
     return found

@@ -1,6 +1,6 @@
-"""Graphs from and to SciPy, pandas, networkx and PyTorch Geometric."""
+"""Graphs from matrices and data frames."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +10,16 @@ import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.core.graph import GraphData, Matrix
-from fewnode.core.ids import NodeIds
+from fewnode.core.ids import NodeIds, plain_value
 from fewnode.core.limits import require_memory
 from fewnode.tables.adjacency import Edges, check_weights
-from fewnode.tables.assemble import assemble, connect
-from fewnode.tables.columns import TEXT, column_of, distinct_names, drawing_columns, plain_table
-from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.assemble import assemble, connect, open_sheets
+from fewnode.tables.columns import TEXT, column_of, distinct_names, plain_table
 from fewnode.tables.matrices import FeatureMatrix, numeric_matrix
 from fewnode.tables.node_table import usual_id_column
+from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
 
-_MATRIX_ATTRIBUTE = "features"
 _INDEX = "(index)"
 
 
@@ -32,7 +31,7 @@ def from_arrays(adjacency: Any, features: Any, directed: bool, ids: Iterable[Has
             "For a list of edges, use Graph.from_frames."
         )
     n_nodes = matrix.shape[0]
-    nodes = NodeIds.numbered(n_nodes) if ids is None else _ids_of(list(ids))
+    nodes = NodeIds.numbered(n_nodes) if ids is None else ids_of(ids)
     if len(nodes) != n_nodes:
         raise InputError(
             f"There are {len(nodes):,} ids for {n_nodes:,} rows of the adjacency. Give one a row."
@@ -43,102 +42,23 @@ def from_arrays(adjacency: Any, features: Any, directed: bool, ids: Iterable[Has
     weights = None if links.dtype == bool and links.data.all() else links.data * np.float32(1)
     if weights is not None:
         check_weights(weights, lambda i: f"The adjacency, row {links.row[i]}, column {links.col[i]}")
-    return connect(nodes, Edges(links.row, links.col, weights), directed, None, _matrix(features, n_nodes))
+    return connect(
+        nodes, Edges(links.row, links.col, weights), directed, None, feature_rows(features, n_nodes)
+    )
 
 
-def from_frames(
-    edges: Any, nodes: Any, features: Any, options: EdgeOptions, id_column: str | None
-) -> GraphData:
-    edge_sheet = _sheet([] if edges is None else edges, "The edge frame")
-    if not len(edge_sheet.head) and len(edge_sheet.names) < 2:
-        edge_sheet = replace(edge_sheet, head=pa.table({"source": pa.nulls(0), "target": pa.nulls(0)}))
-    node_sheet = None if nodes is None else _sheet(_with_index(nodes, id_column), "The node frame")
-    matrix = None if features is None else FeatureMatrix.of(features)
-    graph = assemble(edge_sheet, node_sheet, matrix, options, id_column, keep_integers=True)
+def from_frames(edges: Any, nodes: Any, features: Any, options: ReadOptions) -> GraphData:
+    edge_sheets = [sheet for sheet in _sheets(edges, "edge") if len(sheet.head) or len(sheet.names) > 1]
+    node_sheets = _sheets(nodes, "node", lambda frame: _with_index(frame, options.id_column))
+    readers, tables = open_sheets(edge_sheets, node_sheets, options)
+    graph = assemble(readers, tables, None if features is None else FeatureMatrix.of(features), options)
+    id_cells = [r.sheet.head[name] for r in readers for name in (r.columns.source, r.columns.target)]
+    id_cells += [table.sheet.head[table.id_name] for table in tables]
+    if not graph.ids.spaces and all(
+        pa.types.is_signed_integer(cells.type) for cells in id_cells if len(cells)
+    ):
+        graph = replace(graph, ids=replace(graph.ids, objects=graph.ids.text.cast(pa.int64()).to_numpy()))
     return replace(graph, columns=graph.columns.drop_columns({_INDEX} & set(graph.columns.column_names)))
-
-
-def from_networkx(network: Any, weight: str | None) -> GraphData:
-    if not hasattr(network, "is_multigraph"):
-        raise InputError(f"Expected a networkx graph, not a {type(network).__name__}. See Graph.from_arrays.")
-    nodes = list(network)
-    row_of = {node: row for row, node in enumerate(nodes)}
-    records = list(network.edges(data=weight or False, default=None))
-    ends = np.array([(row_of[edge[0]], row_of[edge[1]]) for edge in records], dtype=np.int32).reshape(-1, 2)
-    weights = None
-    if weight is not None:
-        given = [1.0 if edge[2] is None else edge[2] for edge in records]
-        weights = numeric_matrix(np.array(given, dtype=object), f"The edge attribute {weight!r}")
-        check_weights(weights, lambda i: f"The edge {records[i][:2]}", "Correct it, or pass weight=None")
-    columns = attribute_table([attributes for _, attributes in network.nodes(data=True)])
-    graph = connect(_ids_of(nodes), Edges(ends[:, 0], ends[:, 1], weights), network.is_directed(), columns)
-    return replace(graph, column_types=drawing_columns(columns))
-
-
-def from_pyg(data: Any, directed: bool | None) -> GraphData:
-    if hasattr(data, "node_types"):
-        raise InputError("The graph has several types of node. Pass data.to_homogeneous().")
-    n_nodes = data.num_nodes or 0
-    ends = (
-        np.zeros((2, 0), dtype=np.int64)
-        if data.edge_index is None
-        else numeric_matrix(data.edge_index, "edge_index")
-    )
-    if ends.size and not 0 <= ends.min() <= ends.max() < n_nodes:
-        raise InputError(
-            f"edge_index holds {ends.min()} to {ends.max()}, but there are {n_nodes} nodes. Set num_nodes."
-        )
-    weights = None
-    if data.edge_weight is not None:
-        weights = numeric_matrix(data.edge_weight, "edge_weight").ravel()
-        if len(weights) != ends.shape[1]:
-            raise InputError(
-                f"There are {len(weights):,} weights for {ends.shape[1]:,} edges. Give each edge one."
-            )
-        check_weights(weights, lambda i: f"edge_weight[{i}]")
-    ids = _ids_of(list(data.node_ids)) if "node_ids" in data else NodeIds.numbered(n_nodes)
-    edges = Edges(ends[0].astype(np.int32), ends[1].astype(np.int32), weights)
-    graph = connect(ids, edges, directed is not False, None, _matrix(data.x, n_nodes))
-    if directed is None and not (graph.adjacency != graph.adjacency.T).nnz:
-        return connect(ids, edges, False, None, graph.features)
-    return graph
-
-
-def to_networkx(graph: GraphData) -> Any:
-    import networkx as nx
-
-    nodes = graph.ids.values(np.arange(graph.n_nodes)).tolist()
-    rows = graph.columns.to_pylist() or [{} for _ in nodes]
-    attributes = [{name: value for name, value in row.items() if value is not None} for row in rows]
-    if graph.features is not None:
-        for row, vector in zip(attributes, _dense(graph.features), strict=True):
-            row[_MATRIX_ATTRIBUTE] = vector
-    network = nx.DiGraph() if graph.directed else nx.Graph()
-    network.add_nodes_from(zip(nodes, attributes, strict=True))
-    edges = graph.edge_list()
-    records = zip(edges.row.tolist(), edges.col.tolist(), edges.data.tolist(), strict=True)
-    network.add_weighted_edges_from(
-        (nodes[source], nodes[target], weight) for source, target, weight in records
-    )
-    return network
-
-
-def to_pyg(graph: GraphData) -> Any:
-    import torch
-
-    try:
-        from torch_geometric.data import Data
-    except ImportError as error:
-        raise InputError("This needs PyTorch Geometric: pip install 'fewnode[baselines]'.") from error
-
-    links = graph.adjacency.tocoo()
-    return Data(
-        x=None if graph.features is None else torch.tensor(_dense(graph.features)),
-        edge_index=torch.tensor(np.stack([links.row, links.col]), dtype=torch.int64),
-        edge_weight=torch.tensor(links.data),
-        node_ids=graph.ids.values(np.arange(graph.n_nodes)).tolist(),
-        num_nodes=graph.n_nodes,
-    )
 
 
 def attribute_table(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
@@ -152,16 +72,17 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "detach") else value
 
 
-def _dense(matrix: Matrix) -> np.ndarray:
+def dense(matrix: Matrix) -> np.ndarray:
     require_memory(4 * matrix.shape[0] * matrix.shape[1], "A dense copy of the features")
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def _matrix(features: Any, n_nodes: int) -> Matrix | None:
+def feature_rows(features: Any, n_nodes: int) -> Matrix | None:
     return None if features is None else FeatureMatrix.of(features).for_nodes(n_nodes, n_nodes, "the graph")
 
 
-def _ids_of(nodes: list[Hashable]) -> NodeIds:
+def ids_of(given: Iterable[Hashable]) -> NodeIds:
+    nodes = list(map(plain_value, given))
     first: dict[str, Hashable] = {}
     for node in nodes:
         if (text := str(node)) in first:
@@ -169,6 +90,19 @@ def _ids_of(nodes: list[Hashable]) -> NodeIds:
         first[text] = node
     all_text = all(isinstance(node, str) for node in nodes)
     return NodeIds(pa.array(list(first), TEXT), None if all_text else np.fromiter(nodes, dtype=object))
+
+
+def _sheets(given: Any, role: str, prepare: Callable[[Any], Any] = lambda frame: frame) -> list[Sheet]:
+    """From one table, a list of frames, or a dictionary of frames by their kind."""
+    several = (
+        given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else []
+    )
+    if not several or not all(hasattr(frame, "columns") for frame in several):
+        return [] if given is None else [_sheet(prepare(given), f"The {role} frame")]
+    if isinstance(given, Mapping):
+        named = ((str(kind), prepare(frame)) for kind, frame in given.items())
+        return [replace(_sheet(frame, f"The {role} frame {kind!r}"), kind=kind) for kind, frame in named]
+    return [_sheet(prepare(frame), f"The {role} frame {number}") for number, frame in enumerate(given, 1)]
 
 
 def _sheet(frame: Any, name: str) -> Sheet:

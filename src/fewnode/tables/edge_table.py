@@ -1,9 +1,7 @@
-"""Which columns of an edge table mean what, and its rows as ends, weights and directions."""
+"""The rows of edge tables as ends, weights, types and directions."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import combinations
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,145 +9,181 @@ import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
 from fewnode.tables.adjacency import Edges, check_weights
-from fewnode.tables.columns import WEIGHT_NAMES, end_columns, matches, plain_name, trimmed, usual_column
+from fewnode.tables.columns import trimmed
+from fewnode.tables.edge_columns import EdgeColumns, is_score
+from fewnode.tables.id_columns import Coded, IdColumn
 from fewnode.tables.node_table import id_cells
-from fewnode.tables.numbering import number_ends
+from fewnode.tables.nouns import Certainty, Noun, end_nouns, words_of
 from fewnode.tables.numbers import read_numbers
+from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
 
-_TYPE_NAMES = ("edgetype", "relationshiptype", "relationship", "relation", "labele", "type", "kind", "label")
-_DIRECTIONS = pa.array(["directed", "undirected", "mutual"], pa.large_string())
+# A column with more values describes single edges.
+MAX_EDGE_TYPES = 5_000
 # Graph databases hold directed edges only, and their exports are known by these headers.
 _DIRECTED_SOURCES = ("~from", ":start_id", "sourcenodeid")
-_SAMPLE, _LEAST_SHARED = 5_000, 0.3
 _NO_WEIGHTS = "Correct it, or read the edges without weights (`weight='none'`)"
+_SAMPLE = 2_000
 
 
-@dataclass(frozen=True)
-class EdgeOptions:
-    """The user's choices. None means the usual names, and for `directed` what the file says."""
+@dataclass(eq=False)
+class _Categories:
+    """Numbers the values of a column a batch at a time, without regard to case."""
 
-    directed: bool | None = None
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    edge_types: Sequence[str] = ()
-    edge_type_column: str | None = None
+    numbers: dict[str, int] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    parts: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, column: pa.ChunkedArray) -> None:
+        if len(self.names) > MAX_EDGE_TYPES:
+            return
+        coded = trimmed(column).fill_null("").dictionary_encode()
+        values = coded.dictionary.to_pylist()
+        for value in values:
+            if self.numbers.setdefault(value.casefold(), len(self.names)) == len(self.names):
+                self.names.append(value)
+        numbers = np.array([self.numbers[value.casefold()] for value in values], dtype=np.int32)
+        self.parts.append(numbers.astype(np.int16)[coded.indices.to_numpy()])
+
+    def coded(self) -> Coded | None:
+        usable = 0 < len(self.names) <= MAX_EDGE_TYPES
+        return Coded(tuple(self.names), np.concatenate(self.parts)) if usable else None
 
 
-@dataclass(frozen=True)
-class EdgeColumns:
-    source: str
-    target: str
-    weight: str | None
-    kind: str | None
-    direction: str | None
+@dataclass(frozen=True, eq=False)
+class EdgeTable:
+    """A table that has been read. `one_way` says of each row, or of all, whether it is directed."""
 
-    @classmethod
-    def choose(cls, sheet: Sheet, options: EdgeOptions) -> "EdgeColumns":
-        source, target = _choose_ends(sheet, options)
-        others = [name for name in sheet.names if name not in (source, target)]
-        direction = next((name for name in others if _holds_directions(sheet, name)), None)
-        others = [name for name in others if name != direction]
-        kind = usual_column(others, _TYPE_NAMES)
-        if options.edge_type_column is not None:
-            kind = sheet.column(options.edge_type_column, "`edge_type_column=`")
-        if options.edge_types and kind is None:
+    edges: Edges
+    one_way: np.ndarray
+    id_columns: list[IdColumn]
+    notes: list[str]
+
+
+class EdgeReader:
+    """Reads a sheet once, a batch at a time: first `ends`, then `table`.
+
+    Among `several` tables, one without a column of types is a type of its own, named after its file.
+    """
+
+    def __init__(self, sheet: Sheet, options: ReadOptions, several: bool = False) -> None:
+        self.sheet, self.options = sheet, options
+        self.columns = EdgeColumns.choose(sheet, options)
+        if options.edge_types and self.columns.type is None and not several:
             raise InputError(
                 f"{sheet.name} has no column of edge types with a usual name. "
                 f"Name it with `edge_type_column=`; the columns are {some(sheet.names, 20)}."
             )
-        return cls(source, target, _choose_weight(sheet, others, options.weight), kind, direction)
+        self.title = (sheet.kind or "_".join(words_of(sheet.title)) or sheet.title) if several else ""
+        self.types_met: dict[str, str] = {}
+        self._categories = {
+            name: _Categories()
+            for name in (self.columns.type, self.columns.source_kind, self.columns.target_kind)
+            if name is not None
+        }
+        self._weights: list[np.ndarray] = []
+        self._one_way: list[np.ndarray] = []
+        self._remark, self._n_batches = "", 0
 
+    def sample(self) -> list[pa.Array]:
+        """Some of the ids at each end."""
+        ends = (self.columns.source, self.columns.target)
+        return [trimmed(self.sheet.head[name][:_SAMPLE]).drop_null() for name in ends]
 
-@dataclass(eq=False)
-class EdgeReader:
-    """Reads the sheet once, a batch at a time."""
-
-    sheet: Sheet
-    columns: EdgeColumns
-    options: EdgeOptions
-    _weights: list[np.ndarray] = field(default_factory=list)
-    _one_way: list[np.ndarray] = field(default_factory=list)
-    _kinds: Counter[str] = field(default_factory=Counter)
-    _guess: str = ""
-
-    def read(self, listed: pa.Array) -> tuple[pa.Array, Edges, bool]:
-        """All ids, beginning with `listed`; the edges between their rows; whether they are directed."""
-        ids, rows = number_ends(listed, self._ends())
-        if missing := [
-            kind for kind in self._wanted if kind.casefold() not in map(str.casefold, self._kinds)
-        ]:
-            raise InputError(
-                f"{self.sheet.name} has no edges of type {some(missing)} (`edge_types=`). "
-                f"Its column {self.columns.kind!r} holds {some(sorted(self._kinds), 20)}."
-            )
-        weights = np.concatenate(self._weights) if self._weights else None
-        one_way = np.concatenate(self._one_way) if self._one_way else None
-        edges = Edges(np.concatenate(rows[0::2]), np.concatenate(rows[1::2]), weights)
-        if one_way is not None and self.options.directed is None and one_way.any():
-            back = edges.take(~one_way)
-            edges = Edges(
-                np.append(edges.sources, back.targets),
-                np.append(edges.targets, back.sources),
-                None if weights is None else np.append(weights, weights[~one_way]),
-            )
-        return ids, edges, self._directed(one_way)
-
-    def notes(self) -> list[str]:
-        columns = self.columns
-        note = f"{self.sheet.name}: edges from {columns.source!r} to {columns.target!r}"
-        if columns.weight:
-            note += f", weighted by {columns.weight!r}" + (f", {self._guess}" if self._guess else "")
-        if self._wanted:
-            note += f", only of type {some(self._wanted)}"
-        elif 1 < len(self._kinds) <= 20:
-            note += f", of all the types {some(sorted(self._kinds))} (`edge_types=` keeps some)"
-        if unused := [name for name in self.sheet.names if name not in vars(columns).values()]:
-            note += f"; not used: {some(unused)}"
-        return [*self.sheet.notes, note]
-
-    @property
-    def _wanted(self) -> list[str]:
-        kinds = self.options.edge_types
-        return [str(kind).strip() for kind in ([kinds] if isinstance(kinds, str) else kinds)]
-
-    def _directed(self, one_way: np.ndarray | None) -> bool:
-        if self.options.directed is not None:
-            return self.options.directed
-        if one_way is not None and len(one_way):
-            return bool(one_way.any())
-        return self.sheet.directed or self.columns.source.casefold().startswith(_DIRECTED_SOURCES)
-
-    def _ends(self) -> Iterator[pa.Array]:
+    def ends(self) -> Iterator[pa.Array]:
         """Sources and targets by turns."""
-        start, columns = 0, self.columns
+        start = 0
         for batch in self.sheet.batches():
-            places = np.arange(start, start + len(batch))
+            places, columns = np.arange(start, start + len(batch)), self.columns
             start += len(batch)
-            if columns.kind and (kept := self._of_wanted_type(batch[columns.kind])) is not None:
+            if self.options.edge_types:
+                kept = self._of_wanted_type(batch)
                 batch, places = batch.filter(kept), places[kept]
+            for name, categories in self._categories.items():
+                categories.add(batch[name])
             if columns.weight:
-                self._weights.append(self._read_weights(batch[columns.weight], places))
+                self._add_weights(batch[columns.weight], places)
             if columns.direction:
                 said = pc.equal(pc.utf8_lower(trimmed(batch[columns.direction])), "directed")
                 self._one_way.append(said.fill_null(bool(self.sheet.directed)).to_numpy(zero_copy_only=False))
+            self._n_batches += 1
             yield id_cells(self.sheet, batch, columns.source, places)
             yield id_cells(self.sheet, batch, columns.target, places)
 
-    def _of_wanted_type(self, column: pa.ChunkedArray) -> np.ndarray | None:
-        if not self._wanted and len(self._kinds) > 20:
-            return None
-        coded = trimmed(column).fill_null("").dictionary_encode()
-        kinds = coded.dictionary.to_pylist()
-        self._kinds.update(kinds)
-        if not (wanted := {kind.casefold() for kind in self._wanted}):
-            return None
-        return np.array([kind.casefold() in wanted for kind in kinds], dtype=bool)[coded.indices.to_numpy()]
+    def table(self, numbered: Iterator[np.ndarray]) -> EdgeTable:
+        """Takes from `numbered` the rows of each part that `ends` gave."""
+        parts = [next(numbered) for _ in range(2 * self._n_batches)]
+        sources, targets = np.concatenate(parts[0::2]), np.concatenate(parts[1::2])
+        types = self._coded(self.columns.type)
+        if types and self.options.edge_type_column is None and len(types.names) > max(20, len(sources) / 3):
+            types = None
+        said = self.sheet.directed or any(
+            name in self.columns.source.casefold() for name in _DIRECTED_SOURCES
+        )
+        weights = np.concatenate(self._weights) if self.columns.weight else None
+        typing = (types.codes, types.names) if types else (None, (self.title,))
+        return EdgeTable(
+            Edges(sources, targets, weights, *typing),
+            np.concatenate(self._one_way) if self._one_way and len(sources) else np.array(bool(said)),
+            self._id_columns(sources, targets, types),
+            [*self.sheet.notes, self._note(types)],
+        )
 
-    def _read_weights(self, column: pa.ChunkedArray, places: np.ndarray) -> np.ndarray:
+    def _coded(self, name: str | None) -> Coded | None:
+        return None if name is None else self._categories[name].coded()
+
+    def _id_columns(self, sources: np.ndarray, targets: np.ndarray, types: Coded | None) -> list[IdColumn]:
+        columns, found = self.columns, []
+        names = (columns.source, columns.target)
+        nouns = end_nouns(*names)
+        if self.options.id_spaces and nouns[0].key == nouns[1].key == "":
+            nouns = Noun("source"), Noun("target")
+        # A file such as user_rates_movie.csv names both kinds.
+        about = words_of(self.sheet.title) or [""]
+        for end, kinds in enumerate((columns.source_kind, columns.target_kind)):
+            rows, across = (targets, sources) if end else (sources, targets)
+            hint = Noun.of_column(names[end])
+            hint = hint if hint.name else Noun.of_title(about[-end])
+            column = IdColumn(self.sheet, names[end], rows, nouns[end], hint, across, types)
+            if (coded := self._coded(kinds)) is None or "" in coded.names:
+                found.append(column)
+            else:
+                found += [
+                    replace(column, noun=Noun(kind, Certainty.NOUN), at=at) for kind, at in coded.groups()
+                ]
+        return found
+
+    def _note(self, types: Coded | None) -> str:
+        columns = self.columns
+        note = f"{self.sheet.name}: edges from {columns.source!r} to {columns.target!r}"
+        note += f", weighted by {columns.weight!r}" if columns.weight else ""
+        note += f", {self._remark}" if self._remark else ""
+        if self.options.edge_types:
+            note += f", only of type {some(self.options.wanted_types)}"
+        elif types and len(types.names) > 1:
+            note += f", of all the types {some(sorted(types.names))} (`edge_types=` keeps some)"
+        if unused := [name for name in self.sheet.names if name not in vars(columns).values()]:
+            note += f"; not used: {some(unused)}"
+        return note
+
+    def _of_wanted_type(self, batch: pa.Table) -> np.ndarray:
+        name = self.columns.type
+        cells = pa.repeat(self.title, len(batch)) if name is None else trimmed(batch[name]).fill_null("")
+        coded = cells.dictionary_encode()
+        types = coded.dictionary.to_pylist()
+        self.types_met |= {name.casefold(): name for name in types}
+        wanted = {name.casefold() for name in self.options.wanted_types}
+        return np.array([name.casefold() in wanted for name in types], dtype=bool)[coded.indices.to_numpy()]
+
+    def _add_weights(self, column: pa.ChunkedArray, places: np.ndarray) -> None:
         numbers = read_numbers(column, self.sheet.decimal)
-        self._guess = self._guess or numbers.guess
+        self._remark = self._remark or numbers.guess
+        name = self.columns.weight or ""
+        if self.options.weight is None and is_score(name) and not (numbers.values >= 0).all():
+            # Signed scores, such as correlations, say nothing of how much an edge counts.
+            self.columns = replace(self.columns, weight=None)
+            self._remark = f"unweighted, as some of {name!r} are negative or missing"
+            return
         # A blank cell has the weight that graph formats give it, but "NaN" or "n/a" is no weight at all.
         gaps = np.flatnonzero(np.isnan(numbers.values))
         if len(written := gaps[trimmed(column.take(gaps)).is_valid().to_numpy(zero_copy_only=False)]):
@@ -159,79 +193,25 @@ class EdgeReader:
             )
         weights = np.where(np.isnan(numbers.values), 1.0, numbers.values)
         check_weights(weights, lambda index: self.sheet.where(places[index]), _NO_WEIGHTS)
-        return weights
+        self._weights.append(weights)
 
 
-def _choose_ends(sheet: Sheet, options: EdgeOptions) -> tuple[str, str]:
-    if len(sheet.names) < 2:
+def check_wanted_types(readers: Sequence[EdgeReader], options: ReadOptions) -> None:
+    met = {key: name for reader in readers for key, name in reader.types_met.items()}
+    if missing := [name for name in options.wanted_types if name.casefold() not in met]:
+        owner = " and ".join(reader.sheet.name for reader in readers) or "The graph"
         raise InputError(
-            f"{sheet.name} has one column, but an edge table needs two, the source and the target. "
-            "Separate them with commas, semicolons, tabs or spaces."
-        )
-    source = options.source and sheet.column(options.source, "`source=`")
-    target = options.target and sheet.column(options.target, "`target=`")
-    if source and source == target:
-        raise InputError(f"`source=` and `target=` both name {source!r}. Name two columns.")
-    free = [name for name in end_columns(sheet.names) or _likely_ends(sheet) if name not in (source, target)]
-    return source or free[0], target or free[-1]
-
-
-def _likely_ends(sheet: Sheet) -> Sequence[str]:
-    """Two columns that hold much the same values, or else the first two that could hold nodes."""
-    if len(sheet.names) == 2:
-        return sheet.names
-    _refuse_matrix(sheet)
-    if not sheet.has_header:
-        arrows = matches(trimmed(sheet.head.column(1)[:_SAMPLE]), r"^<?[-=]+>$|^--$|^→$").all()
-        return sheet.names[:3:2] if arrows else sheet.names[:2]
-    samples = {name: trimmed(sheet.head[name][:_SAMPLE]) for name in sheet.names[:10]}
-    likely = [name for name, cells in samples.items() if _may_hold_nodes(name, cells)]
-    values = {name: set(samples[name].to_pylist()) for name in likely}
-    alike = (
-        (a, b)
-        for a, b in combinations(likely, 2)
-        if len(values[a] & values[b]) > _LEAST_SHARED * max(len(values[a]), len(values[b]))
-    )
-    others = [name for name in sheet.names if plain_name(name) not in WEIGHT_NAMES]
-    return next(alike, next(names for names in (likely, others, sheet.names) if len(names) > 1)[:2])
-
-
-def _may_hold_nodes(name: str, cells: pa.Array) -> bool:
-    """A row number, a weight, a type or a date does not."""
-    if plain_name(name) in ("id", "edgeid", "index", "column1", "unnamed0"):
-        return len(cells.unique()) < len(cells)
-    return (
-        plain_name(name) not in (*WEIGHT_NAMES, *_TYPE_NAMES)
-        and not matches(cells, r"^\d{4}-\d\d-\d\d").any()
-    )
-
-
-def _refuse_matrix(sheet: Sheet) -> None:
-    head, names = sheet.head, sheet.names
-    labelled = len(head) == len(names) - 1 and trimmed(head.column(0)).to_pylist() == names[1:]
-    bare = len(head) == len(names) > 3 and all(
-        str(head.column(i)[i]) in ("0", "0.0") for i in range(len(head))
-    )
-    if labelled or bare:
-        raise InputError(
-            f"{sheet.name} looks like an adjacency matrix. Give a table with one row for each edge, "
-            "a Matrix Market file, or in Python the matrix to Graph.from_arrays."
+            f"{owner} has no edges of type {some(missing)} (`edge_types=`). "
+            f"Its types are {some(sorted(met.values()), 20)}."
         )
 
 
-def _choose_weight(sheet: Sheet, others: list[str], wanted: str | None) -> str | None:
-    if wanted is not None:
-        return None if wanted.casefold() == "none" else sheet.column(wanted, "`weight=`")
-    name = usual_column(others, WEIGHT_NAMES) if sheet.has_header else next(iter(others), None)
-    if name is None or "weight" in plain_name(name):
-        return name
-    unread = read_numbers(sheet.head[name][:1000], sheet.decimal).unread
-    return name if 2 * unread.sum() < len(unread) else None
-
-
-def _holds_directions(sheet: Sheet, name: str) -> bool:
-    """Gephi's `Type` column says Directed or Undirected."""
-    if plain_name(name) not in ("type", "direction"):
-        return False
-    said = pc.utf8_lower(trimmed(sheet.head[name])).drop_null()
-    return 0 < len(said) == pc.is_in(said, _DIRECTIONS).true_count
+def joined_edges(tables: Sequence[EdgeTable], directed: bool | None) -> tuple[Edges, bool]:
+    """All tables' edges, and whether they are directed. Where a file says so, its others go both ways."""
+    mixed = directed is None and any(table.one_way.any() for table in tables)
+    parts = [table.edges for table in tables]
+    for table in tables if mixed else ():
+        if not table.one_way.all():
+            back = table.edges.take(np.broadcast_to(~table.one_way, len(table.edges)))
+            parts.append(replace(back, sources=back.targets, targets=back.sources))
+    return Edges.joined(parts), mixed or bool(directed)

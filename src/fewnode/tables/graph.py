@@ -11,10 +11,11 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.graph import COLUMN_TYPES, GraphData
 from fewnode.core.ids import NodeIds, plain_value
 from fewnode.core.kinds import Kinds
-from fewnode.tables import convert
+from fewnode.tables import convert, networkx, pyg
 from fewnode.tables.adjacency import Edges, build_relations
+from fewnode.tables.assemble import KINDS_NOTE
 from fewnode.tables.columns import as_text, named_column
-from fewnode.tables.edge_table import EdgeOptions
+from fewnode.tables.options import ReadOptions
 
 
 class Graph(GraphData):
@@ -39,7 +40,7 @@ class Graph(GraphData):
     @classmethod
     def from_frames(
         cls,
-        edges: Any,
+        edges: Any = None,
         nodes: Any = None,
         features: Any = None,
         *,
@@ -50,36 +51,70 @@ class Graph(GraphData):
         id_column: str | None = None,
         edge_types: Sequence[str] = (),
         edge_type_column: str | None = None,
+        node_type_column: str | None = None,
+        id_spaces: bool | None = None,
         use: Iterable[str] = (),
         ignore: Iterable[str] = (),
         types: Mapping[str, str] | None = None,
     ) -> "Graph":
         """A graph from pandas, Arrow or Polars tables, with the rules and options of `read_graph`.
 
-        The ids may be the index of `nodes`. `edges` may be a list of pairs, or None.
+        The ids may be the index of `nodes`. `edges` may be a list of pairs, or None. Several tables come as
+        a list, or as a dictionary by their kind: `nodes={"user": users, "movie": movies}`.
         """
-        options = EdgeOptions(directed, source, target, weight, edge_types, edge_type_column)
-        return cls.of(convert.from_frames(edges, nodes, features, options, id_column)).select(
-            use, ignore, types
+        options = ReadOptions(
+            directed=directed,
+            source=source,
+            target=target,
+            weight=weight,
+            id_column=id_column,
+            edge_types=edge_types,
+            edge_type_column=edge_type_column,
+            node_type_column=node_type_column,
+            id_spaces=id_spaces,
         )
+        return cls.of(convert.from_frames(edges, nodes, features, options)).select(use, ignore, types)
 
     @classmethod
-    def from_networkx(cls, network: Any, *, weight: str | None = "weight") -> "Graph":
-        """Node attributes become columns, and the nodes themselves the ids."""
-        return cls.of(convert.from_networkx(network, weight))
+    def from_networkx(
+        cls,
+        network: Any,
+        *,
+        weight: str | None = "weight",
+        node_type_column: str | None = None,
+        edge_type_column: str | None = None,
+    ) -> "Graph":
+        """Node attributes become columns, and the nodes themselves the ids.
+
+        Weights and types are found among the attributes as in `read_graph`; a multigraph's keys may be types.
+        """
+        weight = {"weight": None, None: "none"}.get(weight, weight)
+        options = ReadOptions(
+            weight=weight, node_type_column=node_type_column, edge_type_column=edge_type_column
+        )
+        return cls.of(networkx.from_networkx(network, options))
 
     @classmethod
     def from_pyg(cls, data: Any, *, directed: bool | None = None) -> "Graph":
-        """From `edge_index`, `edge_weight` and `x`; never `y`. Directed if an edge lacks its reverse."""
-        return cls.of(convert.from_pyg(data, directed))
+        """From the edges, `edge_weight` and `x` of a `Data` or `HeteroData`; never `y`.
+
+        Directed if an edge lacks its reverse. The nodes of a `HeteroData` are called `paper:0` and so on.
+        """
+        return cls.of(pyg.from_pyg(data, directed))
 
     def to_networkx(self) -> Any:
-        """Columns become node attributes, and the feature matrix the attribute `features`."""
-        return convert.to_networkx(self)
+        """Columns become node attributes, the feature matrix `features`, and kinds and relations `type`.
+
+        It is a multigraph if some pair is joined by several relations.
+        """
+        return networkx.to_networkx(self)
 
     def to_pyg(self) -> Any:
-        """`x` is the feature matrix and `node_ids` are the ids. Node columns are not carried over."""
-        return convert.to_pyg(self)
+        """A `Data`, or with kinds or relations a `HeteroData`.
+
+        `x` is the feature matrix and `node_ids` are the ids. Node columns are not carried over.
+        """
+        return pyg.to_pyg(self)
 
     def column_name(self, name: str, option: str = "column") -> str:
         """The node column that answers to `name`, as `Country:string` does to `country`."""
@@ -107,7 +142,8 @@ class Graph(GraphData):
     def with_kinds(self, kinds: Iterable[Hashable] | None) -> "Graph":
         """With these kinds of node, one for each, or with none. The edges' types are forgotten."""
         if kinds is None:
-            return replace(self, kinds=None, relations=None)
+            notes = tuple(note for note in self.notes if not note.startswith(KINDS_NOTE))
+            return replace(self, kinds=None, relations=None, notes=notes)
         names, codes = np.unique([str(plain_value(kind)) for kind in kinds], return_inverse=True)
         if len(codes) != self.n_nodes:
             raise InputError(
@@ -116,7 +152,7 @@ class Graph(GraphData):
         found = Kinds(tuple(names.tolist()), codes.astype(np.int32)) if len(names) > 1 else None
         links = self.edge_list()
         relations = build_relations(Edges(links.row, links.col, links.data), found, self.directed)
-        return replace(self, kinds=found, relations=relations)
+        return replace(self.with_kinds(None), kinds=found, relations=relations)
 
     def with_rules(self, rules: int) -> "Graph":
         """As a model that was saved under that edition of the rules expects it."""

@@ -1,6 +1,7 @@
 """The ids and the other columns of a node table."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from fewnode.core.errors import InputError
 from fewnode.tables.columns import (
     ID_NAMES,
+    NODE_TYPE_NAME,
     TEXT,
     as_text,
     is_text,
@@ -20,6 +22,8 @@ from fewnode.tables.columns import (
     usual_column,
     whole,
 )
+from fewnode.tables.id_columns import Coded, IdColumn
+from fewnode.tables.nouns import Certainty, Noun
 from fewnode.tables.numbering import whole_numbers
 from fewnode.tables.sheet import Sheet
 
@@ -28,12 +32,18 @@ _COLUMNS_TRIED = 20
 
 @dataclass(frozen=True, eq=False)
 class NodeTable:
-    """Distinct ids as text, and the columns beside them."""
+    """Ids as text, and the columns beside them.
+
+    Ids are distinct, or else distinct within each of `kinds`. `by_order` marks a table whose rows are
+    matched to a graph file's nodes by position.
+    """
 
     sheet: Sheet
     id_name: str
     ids: pa.Array
     columns: pa.Table
+    kinds: Coded | None = None
+    by_order: bool = False
 
     @classmethod
     def read(cls, sheet: Sheet, id_column: str | None, ends: pa.Array) -> "NodeTable":
@@ -47,8 +57,61 @@ class NodeTable:
         if sheet.typed and _ends_with_totals(ids):
             sheet = replace(sheet, notes=(*sheet.notes, f"{sheet.name}: skipped the last row, {ids[-1]}"))
             table, ids = table[:-1], ids[:-1]
-        _check_distinct(sheet, name, ids)
-        return cls(sheet, name, ids, marked(table.drop_columns([name]), sheet.decimal))
+        columns, kinds = table.drop_columns([name]), None
+        if not _are_distinct(ids) and (kinds := _numbering_kinds(columns, ids)) is None:
+            raise _repeated(sheet, name, ids)
+        return cls(sheet, name, ids, marked(columns, sheet.decimal), kinds)
+
+    def id_columns(self, rows: np.ndarray, several: bool) -> list[IdColumn]:
+        """Among `several` tables, one that names no kind of node is called after its file."""
+        noun, title = Noun.of_column(self.id_name), Noun.of_title(self.sheet.title)
+        if self.sheet.kind:
+            noun = Noun(self.sheet.kind, Certainty.DECLARED)
+        elif several and noun.certainty == Certainty.WORD:
+            noun = title if title.name else Noun(self.sheet.title)
+        column = IdColumn(
+            self.sheet, self.id_name, rows, noun if several or noun.certainty else Noun(), title
+        )
+        if self.kinds is None:
+            return [column]
+        return [
+            replace(column, noun=Noun(kind, Certainty.DECLARED), at=at) for kind, at in self.kinds.groups()
+        ]
+
+    def notes(self) -> list[str]:
+        note = f"{self.sheet.name}: {len(self.ids):,} nodes"
+        note += ", joined by row order" if self.by_order else ""
+        return [*self.sheet.notes, note + (f", with ids in {self.id_name!r}" if self.id_name else "")]
+
+
+def joined_columns(tables: Sequence[NodeTable], rows: Sequence[np.ndarray], n_nodes: int) -> pa.Table:
+    """Each table's columns at its `rows`, blank elsewhere. Of two cells for one node, the first counts."""
+    joined: dict[str, tuple[pa.Field, pa.ChunkedArray]] = {}
+    for table, own in zip(tables, rows, strict=True):
+        places = np.full(n_nodes, -1)
+        places[own] = np.arange(len(own))
+        in_order = np.array_equal(own, np.arange(n_nodes))
+        placed = table.columns if in_order else table.columns.take(pa.array(places, mask=places < 0))
+        for field, cells in zip(placed.schema, placed.columns, strict=True):
+            if field.name in joined:
+                field, earlier = joined[field.name]
+                alike = earlier.type == cells.type
+                cells = (
+                    pc.coalesce(earlier, cells) if alike else pc.coalesce(as_text(earlier), as_text(cells))
+                )
+            joined[field.name] = field.with_type(cells.type).with_nullable(True), cells
+    schema = pa.schema([field for field, _ in joined.values()])
+    return pa.Table.from_arrays([cells for _, cells in joined.values()], schema=schema)
+
+
+def name_columns(columns: pa.Table) -> list[str]:
+    """Those that a node's name usually stands in."""
+    return [name for name in columns.column_names if plain_name(name) in ("label", "name")]
+
+
+def distinct_columns(columns: pa.Table, names: Sequence[str]) -> list[str]:
+    """Those of `names` that give each node a value of its own."""
+    return [name for name in names if not columns[name].null_count and _are_distinct(as_text(columns[name]))]
 
 
 def usual_id_column(names: list[str]) -> str | None:
@@ -106,13 +169,30 @@ def _ends_with_totals(ids: pa.Array) -> bool:
     return bool(re.fullmatch(r"(?i)(grand )?totals?:?|sum", last)) and bool(matches(ids[:-1], r"\d").all())
 
 
-def _check_distinct(sheet: Sheet, name: str, ids: pa.Array) -> None:
+def _are_distinct(ids: pa.Array) -> bool:
     numbers = whole_numbers(ids)
-    if np.diff(np.sort(numbers)).all() if numbers is not None else len(ids.unique()) == len(ids):
-        return
+    return bool(np.diff(np.sort(numbers)).all()) if numbers is not None else len(ids.unique()) == len(ids)
+
+
+def _numbering_kinds(columns: pa.Table, ids: pa.Array) -> Coded | None:
+    """From the type column within whose values the numbers `ids` are distinct, if there is one."""
+    for name in columns.column_names if whole_numbers(ids) is not None else ():
+        if NODE_TYPE_NAME.fullmatch(plain_name(name)) and not (cells := trimmed(columns[name])).null_count:
+            coded, pairs = (
+                cells.dictionary_encode(),
+                pc.binary_join_element_wise(cells, ids, pa.scalar(":", TEXT)),
+            )
+            # A few repeats are slips, whereas kinds that each count from 1 repeat all of the smaller's ids.
+            repeats = len(ids) - len(ids.unique())
+            if _are_distinct(pairs) and 2 * repeats > np.bincount(coded.indices).min() > 2:
+                return Coded(tuple(coded.dictionary.to_pylist()), coded.indices.to_numpy())
+    return None
+
+
+def _repeated(sheet: Sheet, name: str, ids: pa.Array) -> InputError:
     codes = ids.dictionary_encode().indices.to_numpy()
     again = int(np.argmax(codes != np.arange(len(codes))))
-    raise InputError(
+    return InputError(
         f"{sheet.where(again)}: the node id {ids[again].as_py()!r} is repeated from "
         f"{sheet.place(int(codes[again]))}. Give each node one row; if {name!r} does not hold the ids, "
         "name the column that does with `id_column=`."

@@ -1,12 +1,13 @@
 """A table together with where it came from, so that an error can name the file and the row."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import pyarrow as pa
 
-from fewnode.tables.columns import named_column
+from fewnode.tables.columns import answering_column, named_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +16,8 @@ class Sheet:
 
     `place` turns the index of a data row into words. `typed` marks cells that a person may have
     padded with spaces. `decimal` is the mark to assume where a number can be read in two ways.
-    `directed` is what the file says of itself outside the table.
+    `directed` is what the file says of itself outside the table. `kind` is the kind of node or edge
+    that the user gave it for.
     """
 
     name: str
@@ -27,10 +29,16 @@ class Sheet:
     decimal: str = "."
     directed: bool | None = None
     notes: tuple[str, ...] = ()
+    kind: str = ""
 
     @property
     def names(self) -> list[str]:
         return self.head.column_names
+
+    @property
+    def title(self) -> str:
+        """`users` for the file data/users.csv.gz, and for the table shop.db#users."""
+        return re.split(r"[/\\#]", self.name)[-1].split(".")[0]
 
     def batches(self) -> Iterator[pa.Table]:
         return chain([self.head], self.rest)
@@ -40,6 +48,9 @@ class Sheet:
 
     def where(self, index: int) -> str:
         return f"{self.name}, {self.place(int(index))}"
+
+    def has(self, wanted: str) -> bool:
+        return answering_column(self.names, wanted) is not None
 
     def column(self, wanted: str, option: str) -> str:
         return named_column(self.names, wanted, self.name, option)

@@ -1,0 +1,132 @@
+"""Each node's kind, from a type column that the edges respect or from the id spaces."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewnode.core.errors import InputError
+from fewnode.core.ids import TEXT
+from fewnode.core.kinds import Kinds
+from fewnode.tables.adjacency import Edges
+from fewnode.tables.columns import NODE_TYPE_NAME, is_list, named_column, plain_name, trimmed, whole
+from fewnode.tables.id_columns import IdColumn
+from fewnode.tables.nouns import Certainty
+from fewnode.tables.spaces import Space
+
+MAX_KINDS = 200
+_UNKNOWN = "other"
+_MOSTLY = 0.9
+_SAMPLE = 500_000
+# A kind keeps apart if it has at most this share of the edges within it that chance would give it,
+_STRAYS = 0.02
+# if chance would give it this many, and if it is at the end of this share of all edges.
+_ENOUGH_DUE = 6
+_LEAST_SHARE = 0.02
+
+
+def kinds_in_column(columns: pa.Table, wanted: str, id_columns: Sequence[IdColumn]) -> Kinds | None:
+    """From the column that the user named."""
+    name = named_column(columns.column_names, wanted, "The node table", "`node_type_column=`")
+    if (kinds := _read(columns, name)) is None:
+        raise InputError(
+            f"The column {name!r} (`node_type_column=`) has more than {MAX_KINDS} values, which is the limit "
+            "for kinds of node. Name another column."
+        )
+    return _completed(kinds, id_columns)
+
+
+def guess_kinds(
+    columns: pa.Table, n_listed: int, edges: Edges, id_columns: Sequence[IdColumn]
+) -> Kinds | None:
+    """From the column with a type's name that the edges respect, if there is one."""
+    names = [name for name in columns.column_names if NODE_TYPE_NAME.fullmatch(plain_name(name))]
+    found = [
+        kinds
+        for name in names
+        if (kinds := _read(columns, name))
+        and np.count_nonzero(kinds.codes >= 0) >= _MOSTLY * n_listed
+        and 2 * len(kinds.names) < n_listed
+        and respected(kinds, edges)
+    ]
+    # Of `type` and `subtype`, the coarser.
+    return _completed(min(found, key=lambda kinds: len(kinds.names)), id_columns) if found else None
+
+
+def kinds_of_spaces(spaces: Sequence[Space], edges: Edges, id_columns: Sequence[IdColumn]) -> Kinds | None:
+    """From spaces that share no id. Mere names need the edges' support: files may be parts of one table."""
+    codes = np.full(len(spaces[0].members), -1, dtype=np.int32)
+    for code, space in enumerate(spaces):
+        codes[space.members] = code
+    kinds = Kinds(tuple(space.noun.name for space in spaces), codes)
+    layouts = {tuple(column.sheet.names) for column in id_columns if column.lists_nodes}
+    declared = all(space.noun.certainty == Certainty.DECLARED for space in spaces)
+    return _completed(kinds, id_columns) if declared or len(layouts) > 1 or respected(kinds, edges) else None
+
+
+def respected(kinds: Kinds, edges: Edges) -> bool:
+    """Whether edges of some type avoid joining a kind to itself, which no mere attribute makes them do."""
+    sample = edges.take(np.arange(0, len(edges), len(edges) // _SAMPLE + 1))
+    starts, stops = kinds.codes[sample.sources], kinds.codes[sample.targets]
+    known = (starts >= 0) & (stops >= 0) & (sample.sources != sample.targets)
+    types = np.zeros(len(sample), dtype=int) if sample.types is None else sample.types.astype(int)
+    shape = len(edges.type_names), len(kinds.names)
+
+    def count(codes: np.ndarray, among: np.ndarray) -> np.ndarray:
+        cells = types[among] * shape[1] + codes[among]
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+    ends, within = count(starts, known) + count(stops, known), count(starts, known & (starts == stops))
+    due = ends**2 / (2 * ends.sum(axis=1, keepdims=True)).clip(min=1)
+    sizes = np.bincount(kinds.codes[kinds.codes >= 0], minlength=shape[1])
+    due = np.minimum(due, sizes * (sizes - 1) / 2)
+    apart = (within <= _STRAYS * due) & (due >= _ENOUGH_DUE)
+    # A small graph shows it only with all its kinds together.
+    if not within.any() and due.sum() >= min(len(kinds.names), _ENOUGH_DUE):
+        return True
+    return bool(ends[apart].sum() > _LEAST_SHARE * known.sum())
+
+
+def _read(columns: pa.Table, name: str) -> Kinds | None:
+    """Blank cells get the code -1. None if the column has too many values."""
+    cells = whole(columns[name])
+    if is_list(cells):
+        cells = pc.binary_join(cells.cast(pa.large_list(TEXT)), pa.scalar(":", TEXT))
+    coded = trimmed(cells).dictionary_encode()
+    if len(coded.dictionary) > MAX_KINDS:
+        return None
+    values, indices = coded.dictionary.to_pylist(), coded.indices.fill_null(-1).to_numpy()
+    if "label" in plain_name(name):
+        values = _main_labels(values)
+    spellings = {value.casefold(): value for value in reversed(values)}
+    keys = sorted(spellings)
+    code_of = np.array([*(keys.index(value.casefold()) for value in values), -1], dtype=np.int32)
+    return Kinds(tuple(spellings[key] for key in keys), code_of[indices], name)
+
+
+def _main_labels(values: list[str]) -> list[str]:
+    """Of a graph database's several labels, as `:Actor:Person`, the kind is one that also stands alone."""
+    labels = [re.findall(r"[^:;]+", value) or [value] for value in values]
+    # One that every node has, as `Entity`, tells nothing.
+    uses = Counter(label for own in labels for label in own)
+    labels = [[label for label in own if uses[label] < len(labels)] or own for own in labels]
+    alone = {own[0] for own in labels if len(own) == 1}
+    return [max(own, key=lambda label: (label in alone, uses[label])) for own in labels]
+
+
+def _completed(kinds: Kinds, id_columns: Sequence[IdColumn]) -> Kinds | None:
+    """A node of no known kind takes that of the other ids in its column, if they agree."""
+    codes, names = kinds.codes, kinds.names
+    for column in id_columns:
+        for part in column.by_edge_type() if codes.min() < 0 else ():
+            members = part.members(len(codes))
+            counts = np.bincount(codes[members & (codes >= 0)], minlength=1)
+            if counts.max() > _MOSTLY * counts.sum():
+                codes = np.where(members & (codes < 0), np.int32(counts.argmax()), codes)
+    if codes.min() < 0:
+        names = tuple(dict.fromkeys([*names, _UNKNOWN]))
+        codes = np.where(codes < 0, np.int32(names.index(_UNKNOWN)), codes)
+    return Kinds(names, codes, kinds.column) if len(names) > 1 else None
