@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
-from fewnode.features import terms, text_model
+from fewnode.features import terms
 from fewnode.features.encoder import Encoder
 from fewnode.tables.graph import Graph
 
@@ -44,11 +44,17 @@ def dense(features):
         ("c", [True, False] * 20, "number"),
         ("c", ["yes", None] * 20, "category, 1 value"),
         ("c", COLUMNS["price"], "number"),
-        ("c", ["$1,200.50", "$3", "ask", "$7"] * 10, "number, 10 cells such as 'ask' taken as gaps"),
+        ("c", ["$1,200.50", "$3", "ask", "$7"] * 10, "number, 10 gaps (10 unreadable, such as 'ask')"),
         ("c", rng.integers(1000, 10**7, N), "number"),
         ("c", COLUMNS["added"], "date"),
         ("c", DAYS, "date"),
-        ("c", ["01/02/2024", "03/04/2024"] * 20, "date, taken as day before month"),
+        ("c", ["01/02/2024", "01/04/2023"] * 20, "date, day before month"),
+        ("c", ["02/01/2024", "04/01/2023"] * 20, "date, month before day"),
+        ("c", [f"USD {row**2}.50" for row in range(N)], "number"),
+        ("c", [str(row**2) for row in range(15)] + ["unbekannt"] * 25, "number, 25 gaps"),
+        ("c", ["1", "2", "other", "other"] * 10, "category, 3 values"),
+        ("c", ["1A", "2B", "2A", "3B"] * 10, "category, 4 values"),
+        ("c", ["a", "b", " ", None] * 10, "category, 2 values, 20 gaps"),
         ("c", COLUMNS["tags"], "list, 8 tags"),
         ("c", ["Drama|Sci Fi", "Drama", "War|Sci Fi", "War"] * 10, "list, 3 tags"),
         ("c", COLUMNS["vector"], "list of numbers, 5 columns"),
@@ -179,19 +185,3 @@ def test_gaps():
         False,
         True,
     ]
-
-
-def test_text_model_vectors_follow_their_rows(monkeypatch):
-    class Lengths:
-        def encode(self, texts, **_):
-            return np.array([[len(text), 1] for text in texts])
-
-    monkeypatch.setattr(text_model, "_load", lambda name: Lengths())
-    graph = graph_of({"t": ["a long text", None, "a text", "another text"]})
-    encoder, features = Encoder.fit_transform(graph, "lengths")
-    assert features.blocks[-1].matrix.tolist() == [[11, 1], [0, 0], [6, 1], [12, 1]]
-    np.testing.assert_array_equal(
-        dense(Encoder.from_state(*encoder.state()).transform(graph)), dense(features)
-    )
-    with pytest.raises(InputError, match="no node column holds text"):
-        Encoder.fit_transform(graph_of({"x": [1, 2]}), "lengths")

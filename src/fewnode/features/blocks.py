@@ -1,6 +1,7 @@
 """Encoded features: one block of numbers for each source."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -19,11 +20,18 @@ class Block:
     `counts` is sparse and not negative: words, categories, a bag-of-words matrix.
     `numbers` is dense, with columns already standardised.
     `vectors` is dense, with columns on one unknown scale: embeddings. It may be memory-mapped.
+    `remarks` say, by node column, what the summary should add: its gaps, or how a cell was read.
     """
 
     name: str
     kind: Kind
     matrix: Matrix
+    remarks: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        matrix = self.matrix
+        return matrix.any(axis=1) if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr) > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +59,5 @@ class Features:
         """Whether each node has any feature."""
         known = np.zeros(self.n_nodes, dtype=bool)
         for block in self.blocks:
-            matrix = block.matrix
-            known |= matrix.any(axis=1) if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr) > 0
+            known |= block.known
         return known

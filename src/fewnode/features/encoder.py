@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fewnode.core.errors import InputError, some
 from fewnode.features.blocks import Block, Features
-from fewnode.features.guess import Use, guess_use
+from fewnode.features.embedding import EmbeddingRecipe, choose_model
+from fewnode.features.guess import Use, guess_uses
+from fewnode.features.kinds import kinds_with
 from fewnode.features.recipes import MatrixRecipe, Recipe, TermRecipe, restore_recipe
+from fewnode.features.text_model import TextModel
 from fewnode.tables.columns import plain_name
 from fewnode.tables.graph import Graph
-from fewnode.tables.node_table import decimal_mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +27,11 @@ class Encoder:
     @classmethod
     def fit_transform(cls, graph: Graph, text_model: str | None = None) -> tuple["Encoder", Features]:
         """`text_model` names a sentence-transformers model for the text columns."""
-        uses = [
-            guess_use(field.name, column, graph.column_types.get(field.name), decimal_mark(field))
-            for field, column in zip(graph.columns.schema, graph.columns.columns, strict=True)
-        ]
-        if text_model is not None and not any(use.kind == "text" for use in uses):
-            raise InputError(
-                "`text_model=` was given, but no node column holds text. "
-                "Add one with `nodes=`, or mark one as text with `types=`."
-            )
-        fitted = list(_fit_recipes(graph, uses, text_model))
+        uses = _without_kind_column(guess_uses(graph), graph)
+        model = None if text_model is None else choose_model(text_model, graph, uses)
+        fitted = list(_fit_recipes(graph, uses, model))
         kept = [(recipe.useful(), block) for recipe, block in fitted if block.matrix.shape[1]]
-        notes = _notes(uses, [recipe for recipe, _ in fitted]) + (
-            [] if kept else ["No features: only the edges are used"]
-        )
+        notes = _notes(uses, fitted) + ([] if kept else ["No features: only the edges are used"])
         encoder = cls(tuple(recipe for recipe, _ in kept))
         return encoder, Features(graph.n_nodes, tuple(block for _, block in kept), tuple(notes))
 
@@ -54,8 +47,10 @@ class Encoder:
         skipped = [name for name in graph.columns.column_names if plain_name(name) not in used]
         if graph.features is not None and all(recipe.uses for recipe in self.recipes):
             skipped.append("the feature matrix")
-        notes = _notes([], self.recipes) + ([f"Not used by the model: {some(skipped)}"] if skipped else [])
-        return Features(graph.n_nodes, tuple(recipe.make(graph) for recipe in self.recipes), tuple(notes))
+        blocks = tuple(recipe.make(graph) for recipe in self.recipes)
+        notes = _notes([], list(zip(self.recipes, blocks, strict=True)))
+        notes += [f"Not used by the model: {some(skipped)}"] if skipped else []
+        return Features(graph.n_nodes, blocks, tuple(notes))
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -78,8 +73,23 @@ class Encoder:
         return cls(tuple(restore_recipe(recipe, own[str(i)]) for i, recipe in enumerate(settings["recipes"])))
 
 
-def _fit_recipes(graph: Graph, uses: Sequence[Use], text_model: str | None) -> Iterator[tuple[Recipe, Block]]:
-    """Categories share a block, as do numbers and dates; every other column has its own."""
+def _without_kind_column(uses: list[Use], graph: Graph) -> list[Use]:
+    """Within a kind it says nothing. Beside columns that all kinds have, only it tells them apart."""
+    if graph.kinds is None or graph.kinds.column in graph.column_types:
+        return uses
+    others = [graph.columns[use.name] for use in uses if use.kind and use.name != graph.kinds.column]
+    if others and all(len(kinds_with(graph.kinds, column)) == len(graph.kinds.names) for column in others):
+        return uses
+    return [
+        Use(use.name, "", remark="it gives the kinds") if use.name == graph.kinds.column else use
+        for use in uses
+    ]
+
+
+def _fit_recipes(
+    graph: Graph, uses: Sequence[Use], model: TextModel | None
+) -> Iterator[tuple[Recipe, Block]]:
+    """The categories of the same kinds of node share a block, as do their numbers and dates."""
     if graph.features is not None:
         yield MatrixRecipe.fit("features", [], graph)
     for use in uses:
@@ -87,25 +97,38 @@ def _fit_recipes(graph: Graph, uses: Sequence[Use], text_model: str | None) -> I
             yield TermRecipe.fit(use.name, [use], graph)
         if use.kind == "vector":
             yield MatrixRecipe.fit(use.name, [use], graph)
-        if use.kind == "text" and text_model is not None:
-            yield MatrixRecipe.fit(f"{use.name} (text model)", [replace(use, form=text_model)], graph)
-    if categories := [use for use in uses if use.kind == "category"]:
-        yield TermRecipe.fit("categories", categories, graph)
-    if numbers := [use for use in uses if use.kind in ("number", "date")]:
-        yield MatrixRecipe.fit("numbers", numbers, graph)
+        if use.kind == "text" and model is not None:
+            yield EmbeddingRecipe.fit(use, graph, model)
+    for kinds, group in _by_kinds([use for use in uses if use.kind == "category"], graph).items():
+        yield TermRecipe.fit(f"categories{kinds}", group, graph)
+    for kinds, group in _by_kinds([use for use in uses if use.kind in ("number", "date")], graph).items():
+        yield MatrixRecipe.fit(f"numbers{kinds}", group, graph)
 
 
-def _notes(uses: Sequence[Use], recipes: Sequence[Recipe]) -> list[str]:
+def _by_kinds(uses: Sequence[Use], graph: Graph) -> dict[str, list[Use]]:
+    groups, names = defaultdict(list), graph.kinds.names if graph.kinds else ()
+    for use in uses:
+        owners = [names[code] for code in kinds_with(graph.kinds, graph.columns[use.name])]
+        groups[f" of {', '.join(owners)}" if 0 < len(owners) < len(names) else ""].append(use)
+    return groups
+
+
+def _notes(uses: Sequence[Use], fitted: Sequence[tuple[Recipe, Block]]) -> list[str]:
     """A line for each column in use, then one for each reason to leave some out."""
     said, left_out = defaultdict(list), defaultdict(list)
-    for recipe in recipes:
+    for recipe, block in fitted:
+        remarks = dict(block.remarks)
         for name, note in recipe.notes().items():
-            said[name].append(note)
+            said[name].append(note + remarks.pop(name, ""))
+        # These belong to a block of so many columns that it has one line for all.
+        if remarked := [f"{name}{remark}" for name, remark in remarks.items() if remark]:
+            said[name].append(_listed(remarked, "; "))
     for use in uses:
         if not use.kind:
             left_out[use.remark].append(use.name)
     notes = [f"{name}: {'; '.join(parts)}" for name, parts in said.items()]
-    for reason, names in left_out.items():
-        more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
-        notes.append(f"{', '.join(names[:12])}{more}: left out, {reason}")
-    return notes
+    return notes + [f"{_listed(names, ', ')}: left out, {reason}" for reason, names in left_out.items()]
+
+
+def _listed(items: list[str], separator: str) -> str:
+    return separator.join(items[:12]) + (f" and {len(items) - 12:,} more" if len(items) > 12 else "")

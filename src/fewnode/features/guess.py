@@ -5,19 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError
-from fewnode.features.cells import (
-    LIKE_A_DATE,
-    LIKE_A_VECTOR,
-    date_format,
-    list_lengths,
-    number_lists,
-    read_days,
-)
+from fewnode.features.cells import LIKE_A_VECTOR, list_lengths, number_lists
+from fewnode.features.dates import DAY_FIRST, ISO, LIKE_A_DATE, MONTH_FIRST, date_formats, read_days
+from fewnode.features.kinds import kinds_with, rows_of
+from fewnode.features.tally import Tally, tallies
 from fewnode.tables.columns import is_list, is_text, matches, plain_name, trimmed, whole
-from fewnode.tables.numbers import GAP, read_numbers
+from fewnode.tables.graph import Graph
+from fewnode.tables.node_table import decimal_mark
+from fewnode.tables.numbers import GAP, LIKE_A_NUMBER, read_numbers
 
 # The share of the filled cells that must be of a type; the others become gaps.
 MOSTLY = 0.75
@@ -26,28 +23,45 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(ids?|uuid|guid|key|idx)(:\w+)?$|^id[\W_])|
 _CODE_NAME = re.compile(r"(code|zip|sku|isbn|phone)$")
 _ROW_NAMES = ("index", "unnamed0", "indexlevel0", "row", "rownumber", "rowid", "nodeid", "userid", "itemid")
 _TIME_NAME = re.compile(r"time|date|created|updated|epoch|^ts$")
-_LIKE_A_NUMBER = r"(?i)^(\PL{0,3}\p{Nd}[^\pL]{0,40}(e[-+]?\d+|\pL\S{0,5})?|[-+]?inf(inity)?)$"
+# A few words among many different numbers stand for gaps, however often and in whatever language.
+_FEW_WORDS, _MANY_NUMBERS = 3, 10
+_SAID_ORDERS = {"date-dmy": DAY_FIRST, "date-mdy": MONTH_FIRST}
 
 
 @dataclass(frozen=True)
 class Use:
     """How a column is read. `kind` is text, category, number, date, tags, vector, or empty if left out.
 
-    `form` is the decimal mark, the date format or the vector's length. `remark` goes into the summary.
+    `form` is the decimal mark, the date format or the vector's length. `remark` says why it is left out.
+    `legacy` marks the reading of models saved in format 1.
     """
 
     name: str
     kind: str
     form: str = ""
     remark: str = ""
+    unit: str = ""
+    legacy: bool = False
 
 
-def guess_use(name: str, column: pa.ChunkedArray, said: str | None, decimal: str) -> Use:
+def guess_uses(graph: Graph) -> list[Use]:
+    """Each column is judged by the nodes of the kinds that have it."""
+    columns = []
+    for name, column in zip(graph.columns.column_names, graph.columns.columns, strict=True):
+        cells = whole(column[:0] if graph.column_types.get(name) in ("ignore", "drawing") else column)
+        if len(cells) and not isinstance(rows := rows_of(graph.kinds, kinds_with(graph.kinds, cells)), slice):
+            cells = cells.take(rows)
+        columns.append(trimmed(cells) if is_text(cells) else cells)
+    return [
+        _guess_use(field.name, cells, tally, graph.column_types.get(field.name), decimal_mark(field))
+        for field, cells, tally in zip(graph.columns.schema, columns, tallies(columns), strict=True)
+    ]
+
+
+def _guess_use(name: str, cells: pa.Array, tally: Tally, said: str | None, decimal: str) -> Use:
     """`said` is the column's entry in `Graph.column_types`."""
     if said in ("ignore", "drawing"):
         return Use(name, "", remark="ignored" if said == "ignore" else "only for drawing")
-    cells = whole(column)
-    cells = trimmed(cells) if is_text(cells) else cells
     if cells.null_count == len(cells):
         return Use(name, "", remark="empty")
     if said is not None:
@@ -55,39 +69,13 @@ def guess_use(name: str, column: pa.ChunkedArray, said: str | None, decimal: str
     if is_list(cells):
         return _list_use(name, cells)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        return Use(name, "date", date_format(cells)[0])
+        return Use(name, "date", ISO)
     if pa.types.is_nested(cells.type) or re.search("binary|extension|interval", str(cells.type)):
         return Use(name, "", remark=f"{str(cells.type).partition('<')[0]} values")
-    return _plain_use(name, cells, decimal)
+    return _plain_use(name, cells, tally, decimal)
 
 
-@dataclass(frozen=True, eq=False)
-class _Tally:
-    """A column's distinct values, and how often each occurs."""
-
-    values: pa.Array
-    counts: np.ndarray
-
-    @classmethod
-    def of(cls, cells: pa.Array) -> "_Tally":
-        tally = cells.drop_null().value_counts()
-        return cls(tally.field("values"), tally.field("counts").to_numpy())
-
-    def without_gaps(self) -> "_Tally":
-        kept = ~matches(self.values, GAP)
-        return _Tally(self.values.filter(kept), self.counts[kept])
-
-    def share(self, pattern: str) -> float:
-        return float(self.counts[matches(self.values, pattern)].sum() / max(self.counts.sum(), 1))
-
-    @property
-    def distinct(self) -> float:
-        """The share of the cells that hold a new value."""
-        return len(self.counts) / max(self.counts.sum(), 1)
-
-
-def _plain_use(name: str, cells: pa.Array, decimal: str) -> Use:
-    tally = _Tally.of(cells)
+def _plain_use(name: str, cells: pa.Array, tally: Tally, decimal: str) -> Use:
     if len(tally.counts) == 1:
         return Use(name, "category") if cells.null_count else Use(name, "", remark="the same for every node")
     if _ID_NAME.search(name) and is_text(cells) and tally.share(r"[|;,]") > 0.1:
@@ -99,18 +87,24 @@ def _plain_use(name: str, cells: pa.Array, decimal: str) -> Use:
             return _an_id(name)
     # Plain numbers skip the patterns below, which would take seconds in a table of a thousand columns.
     if not is_text(cells) or tally.share(r"^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$") == 1:
-        return _number_use(name, cells, decimal) or Use(name, "category")
-    filled = tally.without_gaps()
-    if filled.share(LIKE_A_DATE) >= MOSTLY and (use := _date_use(name, cells)):
+        return _number_use(name, cells, decimal, 1) or Use(name, "category")
+    filled = tally.without(GAP)
+    worded = len(filled.without(r"\d").counts)
+    if 0 < worded <= _FEW_WORDS and len(filled.counts) - worded >= _MANY_NUMBERS:
+        valued = filled.without(r"^\D*$")
+    else:
+        valued = filled
+    least = MOSTLY * valued.counts.sum()
+    if valued.share(LIKE_A_DATE) >= MOSTLY and (use := _date_use(name, cells, least)):
         return use
-    if filled.share(r"^0\d+$") > 0.01:
+    if valued.share(r"^0\d+$") > 0.01:
         return _an_id(name) if tally.distinct > 0.5 else Use(name, "category")
-    if filled.share(_LIKE_A_NUMBER) >= MOSTLY and (use := _number_use(name, cells, decimal)):
+    if valued.share(LIKE_A_NUMBER) >= MOSTLY and (use := _number_use(name, cells, decimal, least)):
         return use
     return _text_use(name, cells, filled)
 
 
-def _text_use(name: str, cells: pa.Array, tally: _Tally) -> Use:
+def _text_use(name: str, cells: pa.Array, tally: Tally) -> Use:
     if tally.share(LIKE_A_VECTOR) >= MOSTLY:
         return _list_use(name, cells)
     if tally.share(r"^\[.*\]$") >= MOSTLY or tally.share(r"^[^|]{1,40}(\|[^|]{1,40})+$") > 0.2:
@@ -124,20 +118,17 @@ def _text_use(name: str, cells: pa.Array, tally: _Tally) -> Use:
     return Use(name, "category" if tally.distinct <= 0.5 and (few or single) else "text")
 
 
-def _number_use(name: str, cells: pa.Array, decimal: str, asked: bool = False) -> Use | None:
+def _number_use(name: str, cells: pa.Array, decimal: str, least: float, asked: bool = False) -> Use | None:
+    """None unless `least` cells hold a number."""
     numbers = read_numbers(cells, decimal)
     finite = numbers.values[np.isfinite(numbers.values)]
-    unread = np.count_nonzero(numbers.unread)
-    if not len(finite) or (not asked and len(finite) < MOSTLY * (len(finite) + unread)):
+    if len(finite) < least:
         return None
     if not asked and _counts_off(name, finite):
         return _an_id(name)
     if not asked and finite.min() == finite.max():
         return Use(name, "category")
-    remark = f", {numbers.guess}" if numbers.guess else ""
-    if unread:
-        remark += f", {unread:,} cells such as {pc.min(cells.filter(numbers.unread)).as_py()!r} taken as gaps"
-    return Use(name, "number", numbers.decimal, remark)
+    return Use(name, "number", numbers.notation.decimal, unit=numbers.notation.unit)
 
 
 def _counts_off(name: str, values: np.ndarray) -> bool:
@@ -150,10 +141,10 @@ def _counts_off(name: str, values: np.ndarray) -> bool:
     return bool(serial or long)
 
 
-def _date_use(name: str, cells: pa.Array) -> Use | None:
-    form, remark = date_format(cells)
-    read = np.isfinite(read_days(cells, form)).sum()
-    return Use(name, "date", form, remark) if 2 * read >= len(cells) - cells.null_count else None
+def _date_use(name: str, cells: pa.Array, least: float, assumed: str = "") -> Use | None:
+    """The format is left open, for the table's other dates may show the order of day and month."""
+    read = np.isfinite(read_days(cells, date_formats(cells)[0])).sum()
+    return Use(name, "date", assumed) if read >= least else None
 
 
 def _list_use(name: str, cells: pa.Array) -> Use:
@@ -174,11 +165,14 @@ def _as_said(name: str, cells: pa.Array, said: str, decimal: str) -> Use:
         return Use(name, said)
     if said == "list":
         return _list_use(name, cells) if is_list(cells) or is_text(cells) else Use(name, "tags")
-    use = _number_use(name, cells, decimal, asked=True) if said == "number" else _date_use(name, cells)
+    if said == "number":
+        use = _number_use(name, cells, decimal, 1, asked=True)
+    else:
+        use = _date_use(name, cells, 1, _SAID_ORDERS.get(said, ""))
     if use is None:
         raise InputError(
-            f"The column {name!r} cannot be read as {said}s (`types=`): it holds cells such as "
-            f"{cells.drop_null()[0].as_py()!r}. Choose another type."
+            f"The column {name!r} cannot be read as {said.partition('-')[0]}s (`types=`): it holds cells "
+            f"such as {cells.drop_null()[0].as_py()!r}. Choose another type."
         )
     return use
 

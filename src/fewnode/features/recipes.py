@@ -1,7 +1,7 @@
 """How one block is made from a graph, and what was learned for it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,17 @@ import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Matrix
+from fewnode.core.kinds import Kinds
 from fewnode.features.blocks import Block
-from fewnode.features.cells import read_days, read_vectors
+from fewnode.features.cells import read_vectors
+from fewnode.features.embedding import EmbeddingRecipe
 from fewnode.features.guess import Use
+from fewnode.features.kinds import filled_cells, kinds_among, kinds_with, rows_of
+from fewnode.features.scalars import column_of, gap_remark, read_scalars, with_date_formats
 from fewnode.features.scaling import NARROW, Form, Scaling
 from fewnode.features.terms import STEM, Terms, count_categories, count_tags, count_words_and_stems
-from fewnode.features.text_model import embed_text
-from fewnode.tables.columns import TEXT, trimmed
+from fewnode.tables.columns import TEXT
 from fewnode.tables.graph import Graph
-from fewnode.tables.numbers import read_numbers
 
 MAX_TERMS = 80_000
 _COUNTERS = {"text": count_words_and_stems, "tags": count_tags, "category": count_categories}
@@ -36,13 +38,18 @@ class TermRecipe:
     @classmethod
     def fit(cls, name: str, uses: Sequence[Use], graph: Graph) -> tuple["TermRecipe", Block]:
         terms = [_COUNTERS[use.kind](graph.columns[use.name]) for use in uses]
-        recipe = cls(name, tuple(uses), tuple(map(_vocabulary, terms)))
-        return recipe, recipe._block(terms)
+        rows = rows_of(graph.kinds, kinds_with(graph.kinds, graph.columns[uses[0].name]))
+        n_nodes = graph.n_nodes if isinstance(rows, slice) else len(rows)
+        recipe = cls(name, tuple(uses), tuple(_vocabulary(found, n_nodes) for found in terms))
+        return recipe, recipe._block(terms, graph)
 
     def make(self, graph: Graph) -> Block:
-        return self._block([_COUNTERS[use.kind](_column(graph, use)) for use in self.uses])
+        return self._block([_COUNTERS[use.kind](column_of(graph, use)) for use in self.uses], graph)
 
     def notes(self) -> dict[str, str]:
+        if len(self.uses) > NARROW:
+            values = sum(map(len, self.vocabularies))
+            return {_span(self.uses): f"{len(self.uses):,} categories, {values:,} values"}
         return {
             use.name: _describe(use.kind, names)
             for use, names in zip(self.uses, self.vocabularies, strict=True)
@@ -59,72 +66,121 @@ class TermRecipe:
         vocabularies = [names.to_pylist() for names in self.vocabularies]
         return {"name": self.name, "uses": list(map(asdict, self.uses)), "vocabularies": vocabularies}, {}
 
-    def _block(self, terms: Sequence[Terms]) -> Block:
+    def _block(self, terms: Sequence[Terms], graph: Graph) -> Block:
         parts = [found.over(names) for found, names in zip(terms, self.vocabularies, strict=True)]
         counts = parts[0] if len(parts) == 1 else sp.hstack(parts, format="csr")
         counts.sort_indices()
         counts.data = 1 + np.log(counts.data)
-        return Block(self.name, "counts", counts)
+        columns = {use.name: column_of(graph, use) for use in self.uses}
+        remarks = {name: gap_remark(graph, column, ~filled_cells(column)) for name, column in columns.items()}
+        return Block(self.name, "counts", counts, remarks)
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixRecipe:
-    """Numbers: the graph's feature matrix if there are no `uses`, else columns, or text through a model."""
+    """Numbers: the graph's feature matrix if there are no `uses`, else columns.
+
+    Where several kinds of node share columns of numbers, each is scaled by its own statistics, in `by_kind`.
+    """
 
     name: str
     uses: tuple[Use, ...]
     scaling: Scaling = field(repr=False)
+    by_kind: dict[str, Scaling] = field(default_factory=dict, repr=False)
 
     @classmethod
     def fit(cls, name: str, uses: Sequence[Use], graph: Graph) -> tuple["MatrixRecipe", Block]:
-        matrix = _raw_matrix(uses, graph)
+        uses = with_date_formats(uses, graph)
+        matrix, remarks = _raw_matrix(uses, graph)
         kinds = {use.kind for use in uses}
-        form: Form | None = "vectors" if kinds == {"text"} else None
+        form: Form | None = None
         if "date" in kinds or (kinds == {"number"} and len(uses) <= NARROW):
             form = "numbers"
-        scaling = Scaling.fit(matrix, form)
-        return cls(name, tuple(uses), scaling), scaling.apply(matrix, name)
+        scaling, by_kind = _fit_scalings(matrix, form, graph.kinds)
+        recipe = cls(name, tuple(uses), scaling, by_kind)
+        return recipe, recipe._block(matrix, remarks, graph)
 
     def make(self, graph: Graph) -> Block:
-        matrix = _raw_matrix(self.uses, graph)
+        matrix, remarks = _raw_matrix(with_date_formats(self.uses, graph), graph)
         if matrix.shape[1] != self.scaling.width:
             raise InputError(
                 f"The model was made with {self.scaling.width:,} columns in {self.name!r}, but this graph "
                 f"has {matrix.shape[1]:,}. Give it the same features, or prepare a new model."
             )
-        return self.scaling.apply(matrix, self.name)
+        return self._block(matrix, remarks, graph)
 
     def notes(self) -> dict[str, str]:
         shape = f"{self.scaling.width:,} columns, used as {self.scaling.form}"
         if len(self.uses) > NARROW:
-            return {f"{self.uses[0].name} to {self.uses[-1].name}": shape}
+            return {_span(self.uses): shape}
         said = {"vector": f"list of numbers, {shape}", "number": "number", "date": "date"}
-        return {
-            use.name: said.get(use.kind, f"vectors from {use.form}") + use.remark for use in self.uses
-        } or {self.name: shape}
+        return {use.name: said[use.kind] for use in self.uses} or {self.name: shape}
 
     def useful(self) -> "MatrixRecipe":
         return self
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        settings = {"name": self.name, "uses": list(map(asdict, self.uses))}
-        return settings | {"form": self.scaling.form, "width": self.scaling.width}, self.scaling.arrays
+        settings: dict[str, Any] = {"name": self.name, "uses": list(map(asdict, self.uses))}
+        settings |= {"form": self.scaling.form, "width": self.scaling.width, "kinds": list(self.by_kind)}
+        arrays = {
+            f"{number}/{key}": array
+            for number, scaling in enumerate(self.by_kind.values())
+            for key, array in scaling.arrays.items()
+        }
+        return settings, self.scaling.arrays | arrays
+
+    def _block(self, matrix: Matrix, remarks: dict[str, str], graph: Graph) -> Block:
+        block = self.scaling.apply(matrix, self.name)
+        for code, kind in enumerate(graph.kinds.names if graph.kinds else ()):
+            if graph.kinds and kind in self.by_kind:
+                rows = graph.kinds.rows(code)
+                block.matrix[rows] = self.by_kind[kind].apply(matrix[rows], self.name).matrix
+        return replace(block, remarks=remarks)
 
 
-Recipe = TermRecipe | MatrixRecipe
+Recipe = TermRecipe | MatrixRecipe | EmbeddingRecipe
 
 
 def restore_recipe(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Recipe:
-    name, uses = settings["name"], tuple(Use(**use) for use in settings["uses"])
+    # Format 1 does not have the field `legacy`.
+    name, uses = settings["name"], tuple(Use(**{"legacy": True} | use) for use in settings["uses"])
     if "vocabularies" in settings:
         return TermRecipe(name, uses, tuple(pa.array(names, TEXT) for names in settings["vocabularies"]))
-    return MatrixRecipe(name, uses, Scaling(settings["form"], settings["width"], arrays))
+    if uses and uses[0].kind == "text":
+        return EmbeddingRecipe.restore(settings, uses)
+
+    def scaling(owner: str) -> Scaling:
+        own = {
+            key.rpartition("/")[2]: array for key, array in arrays.items() if key.rpartition("/")[0] == owner
+        }
+        return Scaling(settings["form"], settings["width"], own)
+
+    by_kind = {kind: scaling(str(number)) for number, kind in enumerate(settings.get("kinds", ()))}
+    return MatrixRecipe(name, uses, scaling(""), by_kind)
 
 
-def _vocabulary(terms: Terms) -> pa.Array:
+def _fit_scalings(
+    matrix: Matrix, form: Form | None, kinds: Kinds | None
+) -> tuple[Scaling, dict[str, Scaling]]:
+    """One over the kinds that have any value; and for numbers, one for each kind that has cells."""
+    if kinds is None:
+        return Scaling.fit(matrix, form), {}
+    valued = (abs(matrix) > 0).sum(axis=1) > 0
+    scaling = Scaling.fit(matrix[rows_of(kinds, kinds_among(kinds, valued))], form)
+    filled = np.isfinite(matrix).any(axis=1) if isinstance(matrix, np.ndarray) else np.ones_like(valued)
+    if scaling.form != "numbers" or len(codes := kinds_among(kinds, filled)) < 2:
+        return scaling, {}
+    return scaling, {kinds.names[code]: Scaling.fit(matrix[kinds.rows(code)], "numbers") for code in codes}
+
+
+def _span(uses: Sequence[Use]) -> str:
+    return f"{uses[0].name} to {uses[-1].name}"
+
+
+def _vocabulary(terms: Terms, n_nodes: int) -> pa.Array:
     """The commonest terms that at least two nodes have and some node lacks, in alphabetical order."""
     frequencies = terms.frequencies()
-    shared = np.flatnonzero((frequencies >= 2) & (frequencies < terms.counts.shape[0]))
+    shared = np.flatnonzero((frequencies >= 2) & (frequencies < n_nodes))
     shared = shared[pc.sort_indices(terms.names.take(shared)).to_numpy()]
     commonest = np.argsort(-frequencies[shared], kind="stable")[:MAX_TERMS]
     return terms.names.take(shared[np.sort(commonest)])
@@ -142,35 +198,17 @@ def _describe(kind: str, names: pa.Array) -> str:
     )
 
 
-def _column(graph: Graph, use: Use) -> pa.ChunkedArray:
-    return graph.columns[use.name if use.name in graph.columns.schema.names else graph.column_name(use.name)]
-
-
-def _raw_matrix(uses: Sequence[Use], graph: Graph) -> Matrix:
+def _raw_matrix(uses: Sequence[Use], graph: Graph) -> tuple[Matrix, dict[str, str]]:
+    """With the remarks on each column."""
     if not uses:
         if graph.features is None:
             raise InputError(
                 "The model was made with a feature matrix, and this graph has none. Give it with `features=`."
             )
-        return graph.features
+        return graph.features, {}
     first = uses[0]
-    if first.kind == "text":
-        return embed_text(_column(graph, first), first.form)
+    column = column_of(graph, first)
     if first.kind == "vector":
-        return read_vectors(_column(graph, first), first.name, int(first.form))
-    matrix = np.empty(
-        (graph.n_nodes, len(uses)), dtype=np.float64 if len(uses) <= NARROW else np.float32, order="F"
-    )
-    for number, use in enumerate(uses):
-        matrix[:, number] = _scalars(_column(graph, use), use)
-    return np.ascontiguousarray(matrix)
-
-
-def _scalars(column: pa.ChunkedArray, use: Use) -> np.ndarray:
-    values = read_days(column, use.form) if use.kind == "date" else read_numbers(column, use.form).values
-    if np.isnan(values).all() and len(filled := trimmed(column).drop_null()):
-        raise InputError(
-            f"The model was made with {use.kind}s in the column {use.name!r}, but here it holds cells "
-            f"such as {filled[0].as_py()!r}. Correct the column, or prepare a new model."
-        )
-    return values
+        vectors = read_vectors(column, first.name, int(first.form))
+        return vectors, {first.name: gap_remark(graph, column, ~vectors.any(axis=1))}
+    return read_scalars(uses, graph)

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from fewnode.features.blocks import Features
+from fewnode.features.blocks import Block, Features
+from fewnode.features.kinds import Rows, kinds_among, rows_of
 from fewnode.ops.linalg import principal_axes, top_directions
 from fewnode.ops.noise import random_signs, sample_rows, scramble
 from fewnode.ops.propagate import propagate
@@ -20,6 +21,8 @@ ROWS_AT_ONCE = 65_536
 # Correlations across an edge: at or above the first a column counts in full; the second is a floor.
 AGREEING, INDIFFERENT = 0.3, 0.03
 
+Pairs = tuple[np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True, eq=False)
 class Reducer:
@@ -27,6 +30,7 @@ class Reducer:
 
     Rows come out about unit length. A table's columns are weighted, so that no one of them rules.
     `state` is all that was learned, so a saved reducer maps a grown graph into the same space.
+    Where nodes have kinds, a block's statistics are those of the kinds that have it.
     A graph without features gets random signs, seeded by node id and smoothed along its edges.
     """
 
@@ -38,16 +42,20 @@ class Reducer:
     def fit(
         cls, graph: Graph, features: Features, *, rank: int = 256, seed: int = 0, device: torch.device
     ) -> "Reducer":
-        rows = slice(None) if graph.n_nodes <= SAMPLE else np.sort(sample_rows(graph.ids.keys, SAMPLE, seed))
         reducer = cls({}, rank, seed)
-        for number, block in enumerate(features.blocks):
-            sample = block.matrix[rows]
+        scopes = [kinds_among(graph.kinds, block.known) if graph.kinds else () for block in features.blocks]
+        samples = {scope: _sample(graph, rows_of(graph.kinds, scope), seed) for scope in set(scopes)}
+        for number, (block, scope) in enumerate(zip(features.blocks, scopes, strict=True)):
+            sample = block.matrix[samples[scope]]
             reducer.state.update({f"{number}.{key}": value for key, value in _statistics(sample).items()})
             if sample.shape[1] > rank:
                 weighted = reducer._weighted(number, sample, device)
                 reducer.state[f"{number}.basis"] = top_directions(weighted, rank, seed).cpu()
         if len(features.blocks) > 1 or reducer.narrow_columns(features).any():
-            reducer.state["weights"] = reducer._column_weights(graph, features, device).cpu()
+            pairs = {scope: _linked_pairs(graph, rows_of(graph.kinds, scope), seed) for scope in samples}
+            reducer.state["weights"] = reducer._column_weights(
+                features, [pairs[s] for s in scopes], device
+            ).cpu()
         return reducer
 
     def transform(self, graph: Graph, features: Features, device: torch.device) -> Tensor:
@@ -59,7 +67,10 @@ class Reducer:
         reduced = torch.empty(graph.n_nodes, sum(self._widths(features)), device=device)
         for start in range(0, graph.n_nodes, ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            torch.cat(self._reduce(features, rows, device), dim=1, out=reduced[rows])
+            parts = [
+                self._reduce(number, block, rows, device) for number, block in enumerate(features.blocks)
+            ]
+            torch.cat(parts, dim=1, out=reduced[rows])
         return reduced.mul_(self.state["weights"].to(device)) if "weights" in self.state else reduced
 
     def narrow_columns(self, features: Features) -> Tensor:
@@ -73,28 +84,24 @@ class Reducer:
             for number, block in enumerate(features.blocks)
         ]
 
-    def _reduce(self, features: Features, rows: slice | np.ndarray, device: torch.device) -> list[Tensor]:
-        parts = []
-        for number, block in enumerate(features.blocks):
-            weighted = self._weighted(number, block.matrix[rows], device)
-            if (basis := self.state.get(f"{number}.basis")) is not None:
-                parts.append(weighted @ basis.to(device))
-            elif isinstance(weighted, Tensor):
-                parts.append(weighted)
-            else:
-                parts.append(weighted @ torch.eye(weighted.shape[1], device=device))
-        return parts
+    def _reduce(self, number: int, block: Block, rows: Rows, device: torch.device) -> Tensor:
+        weighted = self._weighted(number, block.matrix[rows], device)
+        if (basis := self.state.get(f"{number}.basis")) is not None:
+            return weighted @ basis.to(device)
+        return (
+            weighted
+            if isinstance(weighted, Tensor)
+            else weighted @ torch.eye(weighted.shape[1], device=device)
+        )
 
-    def _column_weights(self, graph: Graph, features: Features, device: torch.device) -> Tensor:
+    def _column_weights(self, features: Features, pairs: list[Pairs], device: torch.device) -> Tensor:
         """Give each block's main direction the same variance, then turn down what the edges ignore.
 
         Otherwise a lone number or category, whose variance lies in a few directions, drowns a text's many.
         """
-        nodes, neighbours = _linked_pairs(graph, self.seed)
         scales, agreements, variances = [], [], []
-        for here, there in zip(
-            *(self._reduce(features, rows, device) for rows in (nodes, neighbours)), strict=True
-        ):
+        for number, block in enumerate(features.blocks):
+            here, there = (self._reduce(number, block, rows, device) for rows in pairs[number])
             here, there = here - here.mean(0), there - there.mean(0)
             covariance = here.T @ here / len(here)
             largest = principal_axes(covariance, 1)[0].sum()
@@ -134,10 +141,18 @@ def _statistics(sample: np.ndarray | sp.csr_array) -> dict[str, Tensor]:
     return {key: torch.tensor(value, dtype=torch.float32) for key, value in statistics.items()}
 
 
-def _linked_pairs(graph: Graph, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A sample of nodes, and for each a neighbour drawn by id; in a graph without edges, itself."""
+def _sample(graph: Graph, rows: Rows, seed: int) -> Rows:
+    among = np.arange(graph.n_nodes)[rows]
+    return rows if len(among) <= SAMPLE else np.sort(among[sample_rows(graph.ids.keys[rows], SAMPLE, seed)])
+
+
+def _linked_pairs(graph: Graph, rows: Rows, seed: int) -> Pairs:
+    """A sample of `rows`, and for each a neighbour drawn by id; in a graph without edges, itself.
+
+    A node whose neighbour is of another kind is paired with one of its own kind that drew the same.
+    """
     keys = graph.ids.keys
-    nodes = sample_rows(keys, SAMPLE, seed)
+    nodes = np.arange(graph.n_nodes)[rows][sample_rows(keys[rows], SAMPLE, seed)]
     links = graph.undirected[nodes]
     if not links.nnz:
         return nodes, nodes
@@ -145,4 +160,13 @@ def _linked_pairs(graph: Graph, seed: int) -> tuple[np.ndarray, np.ndarray]:
     draws = scramble(keys[links.indices] ^ np.repeat(scramble(keys[nodes], seed), degrees), seed)
     lowest = np.minimum.reduceat(draws, links.indptr[:-1][degrees > 0])
     drawn = np.flatnonzero(draws == np.repeat(lowest, degrees[degrees > 0]))
-    return np.repeat(nodes, degrees)[drawn], links.indices[drawn]
+    here, there = np.repeat(nodes, degrees)[drawn], links.indices[drawn]
+    if graph.kinds is None:
+        return here, there
+    codes = graph.kinds.codes
+    order = np.lexsort((keys[here], codes[here], keys[there]))
+    here, there = here[order], there[order]
+    alike = codes[here] == codes[there]
+    shared = np.flatnonzero(~alike[1:] & (there[1:] == there[:-1]) & (codes[here[1:]] == codes[here[:-1]]))
+    pairs = np.concatenate([here[alike], here[shared]]), np.concatenate([there[alike], here[shared + 1]])
+    return pairs if len(pairs[0]) > 1 else (nodes, nodes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,12 @@ NARROW = 32
 _DENSEST_COUNTS = 0.4
 # Columns whose spreads differ by more than this are in different units.
 _SAME_SCALE = 10
+# A cell or a row is absurd if it lies this many times as far out as all but a twentieth of them do.
+_ABSURD_CELL, _ABSURD_ROW, _USUAL_SHARE = 100, 5, 0.95
+# Counts may have a negative value in this share of the rows, where it is taken for a gap.
+_NEGATIVE_SLIPS = 0.01
+# The square of a larger one may not fit float32.
+_LARGEST_COUNT = 1e15
 _CELLS_AT_ONCE = 2**19
 
 
@@ -24,7 +31,7 @@ _CELLS_AT_ONCE = 2**19
 class Scaling:
     """`signed counts` are a wide sparse matrix with negative entries, which become counts of their own.
 
-    `arrays` hold the statistics of the form `numbers`.
+    `arrays` hold the statistics of `numbers`, and the bounds that keep an absurd value from ruling the rest.
     """
 
     form: Form
@@ -33,41 +40,57 @@ class Scaling:
 
     @classmethod
     def fit(cls, matrix: Matrix, form: Form | None = None) -> "Scaling":
-        form = form or _choose_form(matrix)
-        return cls(form, matrix.shape[1], _fit_numbers(_dense(matrix)) if form == "numbers" else {})
+        if form is None and not isinstance(matrix, np.ndarray) and _is_sparse(matrix):
+            form = "signed counts" if (matrix.data < 0).any() else "counts"
+        if form in ("counts", "signed counts"):
+            return cls(form, matrix.shape[1])
+        matrix, bounds = _dense(matrix), {}
+        if form != "numbers":
+            lengths = _lengths(matrix)
+            usual = _usual(lengths)
+            bounds = {"usual": np.array([usual])}
+            form = form or _choose_form(matrix, lengths > _ABSURD_ROW * usual)
+        return cls(
+            form,
+            matrix.shape[1],
+            _fit_numbers(matrix) if form == "numbers" else bounds if form == "vectors" else {},
+        )
 
     def apply(self, matrix: Matrix, name: str) -> Block:
         """A value that is not finite is a gap."""
         if self.form == "numbers":
             return Block(name, "numbers", _standardised(_dense(matrix), **self.arrays))
         if self.form == "vectors":
-            return Block(name, "vectors", _filled(_dense(matrix)))
+            return Block(name, "vectors", _filled(_dense(matrix), **self.arrays))
         counts = sp.csr_array(matrix, dtype=np.float32)
-        if not np.isfinite(counts.data).all():
+        if not (sound := np.abs(counts.data) < _LARGEST_COUNT).all():
             counts = counts.copy()
-            counts.data[~np.isfinite(counts.data)] = 0
+            counts.data[~sound] = 0
             counts.eliminate_zeros()
         if self.form == "signed counts":
             counts = sp.hstack([counts.maximum(0), (-counts).maximum(0)], format="csr")
         elif counts.data.min(initial=0) < 0:
-            raise InputError(
-                f"{name!r} has negative values, but the model was made on counts. Prepare a new model."
-            )
+            if np.mean(counts.minimum(0).sum(axis=1) < 0) > _NEGATIVE_SLIPS:
+                raise InputError(
+                    f"{name!r} has negative values, but the model was made on counts. Prepare a new model."
+                )
+            counts = counts.maximum(0)
         return Block(name, "counts", counts)
 
 
-def _choose_form(matrix: Matrix) -> Form:
-    width, cells = matrix.shape[1], matrix.shape[0] * matrix.shape[1]
-    if not isinstance(matrix, np.ndarray) and width > NARROW and matrix.nnz < _DENSEST_COUNTS * cells:
-        return "signed counts" if (matrix.data < 0).any() else "counts"
-    matrix = _dense(matrix)
+def _is_sparse(matrix: sp.csr_array) -> bool:
+    return matrix.shape[1] > NARROW and matrix.nnz < _DENSEST_COUNTS * matrix.shape[0] * matrix.shape[1]
+
+
+def _choose_form(matrix: np.ndarray, absurd: np.ndarray) -> Form:
+    slips = accumulate(np.count_nonzero((block < 0).any(axis=1)) for block in _blocks(matrix))
     counts = (
-        not any((block < 0).any() for block in _blocks(matrix))
-        and np.count_nonzero(matrix) < _DENSEST_COUNTS * cells
+        all(count <= _NEGATIVE_SLIPS * len(matrix) for count in slips)
+        and np.count_nonzero(matrix) < _DENSEST_COUNTS * matrix.size
     )
-    if counts and width > NARROW:
+    if counts and matrix.shape[1] > NARROW:
         return "counts"
-    spreads = np.sort(_spreads(matrix))
+    spreads = np.sort(_spreads(matrix[~absurd] if absurd.any() else matrix))
     spreads = spreads[spreads > 0]
     if len(spreads) and spreads[-1] > _SAME_SCALE * spreads[(len(spreads) - 1) // 2]:
         return "numbers"
@@ -87,34 +110,69 @@ def _spreads(matrix: np.ndarray) -> np.ndarray:
     return np.sqrt(np.where(variances > 1e-12 * squares / len(matrix), variances, 0))
 
 
+def _lengths(matrix: np.ndarray) -> np.ndarray:
+    """The length of each row, in which a gap counts as 0."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = np.einsum("ij,ij->i", matrix, matrix).astype(np.float64)
+        odd = ~np.isfinite(squares)
+        squares[odd] = np.square(np.nan_to_num(matrix[odd], posinf=0, neginf=0), dtype=np.float64).sum(axis=1)
+    return np.sqrt(squares)
+
+
+def _usual(distances: np.ndarray) -> float:
+    """What all but the greatest few stay under. Zeros do not count, or a rare flag would be absurd."""
+    distances = distances[distances > 0]
+    return float(np.quantile(distances, _USUAL_SHARE, method="lower")) if len(distances) > 2 else np.inf
+
+
 def _fit_numbers(matrix: np.ndarray) -> dict[str, np.ndarray]:
-    """asinh about the median is straight among usual values and tames the tails of prices and counts."""
-    statistics = np.zeros((4, matrix.shape[1]))
+    """asinh about the median is straight among usual values and tames the tails of prices and counts.
+
+    Absurd values have no part in the statistics, and are cut to the furthest of the others.
+    """
+    statistics = np.zeros((6, matrix.shape[1]))
     for number, column in enumerate(matrix.T):
         # Sorted, so that the sums come out the same in any order of rows.
         values = np.sort(column[np.isfinite(column)]).astype(np.float64)
         if len(values) and values[0] < values[-1]:
-            low, centre, high = np.quantile(values, [0.25, 0.5, 0.75])
-            spread = (high - low) or np.abs(values - centre).mean()
-            bent = np.arcsinh((values - centre) / spread)
-            statistics[:, number] = centre, 1 / spread, bent.mean(), 1 / bent.std()
-    return dict(zip(("centre", "stretch", "mean", "scale"), statistics.copy(), strict=True))
+            median = values[len(values) // 2]
+            reach = _ABSURD_CELL * _usual(np.abs(values - median))
+            sane = values[np.abs(values - median) <= reach]
+            least = sane[0] if sane[0] > values[0] else median - reach
+            most = sane[-1] if sane[-1] < values[-1] else median + reach
+            low, centre, high = np.quantile(sane, [0.25, 0.5, 0.75])
+            spread = (high - low) or np.abs(sane - centre).mean()
+            bent = np.arcsinh((sane - centre) / spread)
+            statistics[:, number] = centre, 1 / spread, bent.mean(), 1 / bent.std(), least, most
+    return dict(zip(("centre", "stretch", "mean", "scale", "least", "most"), statistics.copy(), strict=True))
 
 
 def _standardised(
-    matrix: np.ndarray, centre: np.ndarray, stretch: np.ndarray, mean: np.ndarray, scale: np.ndarray
+    matrix: np.ndarray,
+    centre: np.ndarray,
+    stretch: np.ndarray,
+    mean: np.ndarray,
+    scale: np.ndarray,
+    least: np.ndarray | float = -np.inf,
+    most: np.ndarray | float = np.inf,
 ) -> np.ndarray:
     result = np.empty(matrix.shape, dtype=np.float32)
     for block, out in zip(_blocks(matrix), _blocks(result), strict=True):
         with np.errstate(invalid="ignore", over="ignore"):
-            values = (np.arcsinh((block - centre) * stretch) - mean) * scale
+            bounded = np.where(np.isfinite(block), np.clip(block, least, most), np.nan)
+            values = (np.arcsinh((bounded - centre) * stretch) - mean) * scale
         # A row of zeros means that nothing is known, which a value at the mean must not pass for.
         out[:] = np.where(np.isfinite(values), np.where(values == 0, 1e-6 * (scale > 0), values), 0)
     return result
 
 
-def _filled(matrix: np.ndarray) -> np.ndarray:
-    """Gaps become their column's mean, and a row of nothing but gaps becomes zeros."""
+def _filled(matrix: np.ndarray, usual: np.ndarray | float = np.inf) -> np.ndarray:
+    """An absurd row shrinks to the `usual` length. Gaps become their column's mean, a row of gaps zeros."""
+    lengths = _lengths(matrix)
+    if (absurd := lengths > _ABSURD_ROW * usual).any():
+        matrix = matrix.copy()
+        with np.errstate(invalid="ignore"):
+            matrix[absurd] = matrix[absurd] * (usual / lengths[absurd])[:, None]
     if all(np.isfinite(block).all() for block in _blocks(matrix)):
         return matrix.astype(np.float32, copy=False)
     known = np.isfinite(matrix)
