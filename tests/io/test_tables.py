@@ -54,6 +54,11 @@ BODY = CLEAN.partition("\n")[2]
         "day,payer,payee,weight\n" + "".join(f"2024-01-01,{line}\n" for line in BODY.splitlines()),
         "007 7 {'weight': 1.5}\n7 NA {'a': 'b', 'weight': 2}\nNA Zoë {'weight': 0.25, 'a': 1}\n",
         "Links\nvon,nach,weight\n" + BODY,
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.encode("cp1252"),
+        '"source" "target" "weight"\n"1" "007" "7" 1.5\n"2" "7" "NA" 2\n"3" "NA" "Zoë" 0.25\n',
+        ":IGNORE,source,note:IGNORE,target,weight\nx,007,a,7,1.5\ny,7,b,NA,2\nz,NA,c,Zoë,0.25\n",
         gzip.compress(CLEAN.encode(), mtime=0),
         bz2.compress(CLEAN.encode()),
         lzma.compress(CLEAN.encode()),
@@ -61,14 +66,6 @@ BODY = CLEAN.partition("\n")[2]
 )
 def test_untidy_tables_give_the_clean_result(put, links, content):
     assert links(read_graph(put("edges.csv", content))) == EXPECTED
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_other_encodings_need_the_option(put, links, encoding):
-    path = put("edges.csv", CLEAN.encode(encoding))
-    with pytest.raises(InputError, match="`encoding="):
-        read_graph(path)
-    assert links(read_graph(path, encoding=encoding)) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -87,8 +84,6 @@ def test_other_encodings_need_the_option(put, links, encoding):
         ("source,target,weight\na,b,heavy\n", "row 2: the weight 'heavy' is not a number"),
         ("source,target,weight\na,b,nan\n", "row 2: the weight 'nan' is not a number"),
         ("source\na\nb\n", "has one column"),
-        (",a,b\na,0,1\nb,1,0\n", "looks like an adjacency matrix"),
-        (b"source,target\n" + b"a,b\n" * 50_000 + b"\xe9,c\n", "row 50002: this is not UTF-8"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "not a whole compressed file"),
         (b"\x80\x04K\x01.", "a pickle, which is never opened"),
         (b"PAR1\0\0\0", "not a whole Parquet file"),

@@ -8,7 +8,7 @@ from fewnode.core.errors import InputError
 
 @dataclass(frozen=True)
 class Dialect:
-    """None means UTF-8, and otherwise whatever the file shows."""
+    """None means whatever the file shows. `encoding` is that of the files which are not Unicode."""
 
     encoding: str | None = None
     header: bool | None = None

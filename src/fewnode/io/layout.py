@@ -90,6 +90,8 @@ def find_layout(
     if not filled:
         raise InputError(f"{owner} has no rows. Export it again.")
     places, rows = list(filled), list(filled.values())
+    if _names_rows_apart(rows):
+        return Layout(places[0] + 1, distinct_names(["", *rows[0]]), True)
     top = _preamble_length(rows, places, width)
     notes = [f"{owner}: skipped what stands above the table in row {places[top] + 1}"] if top else []
     if role != "edges" and _names_columns(rows[top:]):
@@ -106,6 +108,15 @@ def find_layout(
             )
     names = rows[top] if header else _names_in_comment(grid[: places[top]], len(rows[top]))
     return Layout(places[top] + header, distinct_names(names), any(names), tuple(notes))
+
+
+def _names_rows_apart(rows: Sequence[Row]) -> bool:
+    """R's `write.table` gives the column of row names no header. They count up, or are a matrix's nodes."""
+    first, body = rows[0], rows[1:]
+    if len(body) < 2 or len(first) < 2 or any(len(row) != len(first) + 1 for row in body):
+        return False
+    names = [row[0] for row in body]
+    return names == [str(number + 1) for number in range(len(body))] or set(names) <= set(first)
 
 
 def _preamble_length(rows: Sequence[Row], places: Sequence[int], width: int) -> int:

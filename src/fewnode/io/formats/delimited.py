@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ from fewnode.io.layout import (
 )
 from fewnode.io.source import Content, Source
 from fewnode.tables.columns import TEXT, text_bytes, trimmed
+from fewnode.tables.numbers import shown_decimal
 from fewnode.tables.sheet import Sheet
 
 _MAX_ROW_BYTES = 2**23
@@ -33,11 +35,18 @@ _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
 _SPACES = ""
 _QUOTED = '[^"]*(?:""[^"]*)*'
+# TSV has no quoting of its own. A quote is a spreadsheet's only if it closes at the end of a cell, and does
+# not swallow a row on the way: it may span tabs or lines, but not both.
+_WITHOUT = '[^"{0}]*(?:""[^"{0}]*)*"(?![^\t\r\n])'.format
+_ODD_TSV_QUOTE = re.compile(
+    '"(?<![^\t\r\n]")(?!{})(?:(?P<sound>{}|{})|[^\t\r\n]*)'.format(
+        *map(_WITHOUT, ("\t\r\n", "\t", "\r\n"))
+    ).encode()
+)
 _ORANGE_ROLES = re.compile(r"((class|meta|ignore|weight|[cmiw]|\S+=\S+) ?)*")
 
 
 def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str) -> Sheet:
-    source = source.as_utf8(dialect.encoding)
     sample = _sample(source)
     if role == "edges" and re.match(r"\S+ \S+ \{('.*)?\}\s", sample):
         source = _without_dictionaries(source)
@@ -45,8 +54,7 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
     # These may be a list of names, in which spaces separate nothing.
     one_column = role == "candidates" or (role == "nodes" and source.ending in (".csv", ".tsv"))
     separator = _choose_separator(sample, one_column)
-    if separator != _SPACES and f'{separator} "' in sample:
-        source = Source(source.path, _unpadded(source.text(None), separator))
+    source = _requoted(source, separator, padded=f'{separator} "' in sample)
     grid = _grid(sample, separator, SAMPLE_ROWS)
     if re.match(r"sep=.[\r\n]", sample):
         grid[0] = []
@@ -58,7 +66,6 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
         source, separator, layout.start + 2 * orange, layout.names, ["", "?"] if orange else [""]
     )
     batches = reader.batches()
-    commas = separator != "," and re.search(r"[;\t]\s*-?[\d.]+,\d+\s*([;\t]|$)", sample, re.M)
     comments = " ".join(re.findall(r"^#.*", sample[:2000], re.M)).lower()
     return Sheet(
         source.name,
@@ -67,7 +74,7 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
         reader.place,
         layout.has_header,
         typed=True,
-        decimal=dialect.decimal or ("," if commas else "."),
+        decimal=dialect.decimal or _file_decimal(grid[layout.start :], separator),
         directed=bool(re.search(r"\bdirected\b", comments)) and "undirected" not in comments,
         notes=layout.notes,
     )
@@ -194,15 +201,13 @@ def _sample(source: Source) -> str:
             raise InputError(
                 f"{source.name}, row 1: it passes the limit of {_MAX_ROW_BYTES >> 20} MB. Is this a table?"
             )
-    if b"\0" in start[:4]:
-        raise source.undecodable(source.name)
-    return Source(source.path, start).text(None)
+    return Source(source.path, start).text()
 
 
 def _without_dictionaries(source: Source) -> Source:
     """networkx ends each line of an edge list with the edge's attributes: `a b {'weight': 2}`."""
-    text = re.sub(r" \{.*'weight': (?:np\.\w+\()?([^,})]+).*\}", r" \1", source.text(None))
-    return Source(source.path, re.sub(r" \{.*\}", " 1", text).encode())
+    text = re.sub(r" \{.*'weight': (?:np\.\w+\()?([^,})]+).*\}", r" \1", source.text())
+    return replace(source, content=re.sub(r" \{.*\}", " 1", text).encode())
 
 
 def _choose_separator(sample: str, one_column: bool) -> str:
@@ -223,15 +228,30 @@ def _agreement(sample: str, separator: str) -> float:
     return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
 
 
+def _file_decimal(grid: list[Row], separator: str) -> str:
+    cells = {cell for row in grid for cell in row if "," in cell or "." in cell}
+    if separator == "," and any("," in cell for cell in cells):
+        return "."
+    return shown_decimal(trimmed(pa.array(sorted(cells), TEXT))) if cells else ""
+
+
 def _grid(sample: str, separator: str, n_rows: int) -> list[Row]:
-    return [row for _, row in islice(_split(_unpadded(sample, separator), separator), n_rows)]
+    content = _requoted(Source(Path(), sample.encode()), separator, padded=' "' in sample).view()
+    return [row for _, row in islice(_split(content, separator), n_rows)]
 
 
-def _unpadded(text: str, separator: str) -> bytes:
-    """Without the spaces before an opening quote, after which Arrow would take it for text."""
-    if separator.strip(" ") and ' "' in text:
-        text = re.sub(rf'(?<![^{re.escape(separator)}\r\n]) *("{_QUOTED}"?)', r"\1", text)
-    return text.encode()
+def _requoted(source: Source, separator: str, padded: bool) -> Source:
+    """With no space before an opening quote, and with each stray quote of a TSV file kept in its cell."""
+    if padded and separator.strip(" "):
+        spaced = rf'(?<![^{re.escape(separator)}\r\n]) *("{_QUOTED}"?)'
+        source = replace(source, content=re.sub(spaced.encode(), rb"\1", source.view()))
+    if separator == "\t" and source.view().find(b'"') >= 0 and _ODD_TSV_QUOTE.search(source.view()):
+        source = replace(source, content=_ODD_TSV_QUOTE.sub(_as_quoted, source.view()))
+    return source
+
+
+def _as_quoted(cell: re.Match[bytes]) -> bytes:
+    return cell[0] if cell["sound"] else b'"%b"' % cell[0].replace(b'"', b'""')
 
 
 def _split(content: Content, separator: str) -> Iterator[tuple[int, Row]]:
@@ -239,7 +259,7 @@ def _split(content: Content, separator: str) -> Iterator[tuple[int, Row]]:
     mark = re.escape(separator)
     cell = rf'(?:"({_QUOTED})"?)?([^{mark}\r\n]*)'
     line = rf"{cell}(?:{mark}{cell})*" if separator else r"[^\r\n]*"
-    for found in re.finditer(rb"(?!\Z)(?:\A\xef\xbb\xbf)?(%b)(?:\r\n?|\n|\Z)" % line.encode(), content):
+    for found in re.finditer(rb"(?!\Z)(%b)(?:\r\n?|\n|\Z)" % line.encode(), content):
         text = found[1].decode(errors="surrogateescape")
         if separator:
             row = [

@@ -1,52 +1,61 @@
 """Excel workbooks. Cells are read as text, as in a CSV file; a formula gives its saved value."""
 
 import re
-import warnings
-from itertools import chain, islice
+import zipfile
+from itertools import chain
 from typing import Any, BinaryIO
-from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import pyarrow as pa
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.limits import require_memory
 from fewnode.io.dialect import Dialect
 from fewnode.io.formulas import guarded
-from fewnode.io.layout import SAMPLE_ROWS, IsNode, find_layout, is_blank
+from fewnode.io.layout import SAMPLE_ROWS, IsNode, find_layout
 from fewnode.io.source import Source
-from fewnode.tables.columns import TEXT, plain_name
+from fewnode.tables.columns import TEXT, plain_name, trimmed
 from fewnode.tables.sheet import Sheet
 
 MAX_ROWS = 1_048_576
 # What XML cannot hold, and text that looks like the escape for it.
 _ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})["'][^>]*(?<!/)>""")
+_SHARED_CELL = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,10})""")
+# In calamine, and then as a Python object.
+_BYTES_A_CELL = 64
 
 
 def read_excel(source: Source, dialect: Dialect, is_node: IsNode, role: str) -> Sheet:
     """A sheet called as the `role` is preferred, so that one workbook can hold edges, nodes and labels."""
-    import openpyxl
+    from python_calamine import CalamineError, CalamineWorkbook
 
     source.check_archive()
-    errors = (KeyError, TypeError, IndexError, ParseError)
-    with source.parsing("an Excel workbook", *errors), source.open() as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        page = _choose_page(book.worksheets, source.name, dialect.sheet, role)
-        name = source.name if len(book.worksheets) == 1 else f"{source.name} (sheet {page.title!r})"
-        grid = _cells(page, name)
-    chosen = len(book.worksheets) == 1 or dialect.sheet is not None or plain_name(page.title) == role
+    with source.parsing("an .xlsx workbook", CalamineError, KeyError), source.open() as file:
+        require_memory(_unfolded_size(file), f"Reading {source.name}", "Clear the cells outside the table")
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        title = _choose_page(book, source.name, dialect.sheet, role)
+        page = book.get_sheet_by_name(title, load_merged_cells=False)
+        rows = page.to_python(preserve_errors=True)
+    alone = len(book.sheet_names) == 1
+    name = source.name if alone else f"{source.name} (sheet {title!r})"
+    chosen = alone or dialect.sheet is not None or plain_name(title) == role
     others = () if chosen else (f"{name}: the other sheets were not read (`sheet=` picks one)",)
-    margin = min((next(i for i, cell in enumerate(row) if cell) for row in grid if row), default=0)
-    width = max(map(len, grid), default=0)
-    require_memory(24 * width * len(grid), f"Reading {name}", "Clear the cells outside the table")
-    grid = [(row + [""] * (width - len(row)))[margin:] for row in grid]
-    layout = find_layout(grid[:SAMPLE_ROWS], name, dialect.header, is_node, role, expect_header=True)
-    places = [place for place in range(layout.start, len(grid)) if not is_blank(grid[place])]
-    columns = [pa.array([grid[place][i] or None for place in places], TEXT) for i in range(len(layout.names))]
+    columns = [pa.array([_text(value) for value in cells], TEXT) for cells in zip(*rows, strict=True)]
+    columns = _without_margins(columns)
+    grid = list(zip(*(column[:SAMPLE_ROWS].fill_null("").to_pylist() for column in columns), strict=True))
+    above = page.start[0] if page.start else 0
+    layout = find_layout(
+        [[""] * len(columns)] * above + grid, name, dialect.header, is_node, role, expect_header=True
+    )
+    filled = np.any([trimmed(column).is_valid().to_numpy(zero_copy_only=False) for column in columns], axis=0)
+    filled[: layout.start - above] = False
+    places = np.flatnonzero(filled)
     return Sheet(
         name,
-        pa.table(columns, names=layout.names),
-        place=lambda index: f"row {places[index] + 1}",
+        pa.table(columns, names=layout.names).take(places),
+        place=lambda index: f"row {above + places[index] + 1}",
         has_header=layout.has_header,
         typed=True,
         decimal=dialect.decimal or ".",
@@ -87,41 +96,63 @@ def write_excel(table: pa.Table, file: BinaryIO) -> None:
     book.save(file)
 
 
-def _choose_page(pages: list[Any], owner: str, wanted: str | None, role: str) -> Any:
-    by_name = {plain_name(page.title): page for page in reversed(pages)}
-    if wanted is not None and len(pages) > 1:
-        if plain_name(wanted) not in by_name:
-            raise InputError(
-                f"{owner} has no sheet {wanted!r} (`sheet=`). It has {some((p.title for p in pages), 20)}."
-            )
-        return by_name[plain_name(wanted)]
-    tables = (page for page in pages if page.sheet_state == "visible" and _holds_table(page))
-    return by_name.get(role) or next(tables, pages[0])
+def _unfolded_size(file: BinaryIO) -> int:
+    """calamine fills the rectangle around a sheet's cells, and copies a shared string into each that uses it.
+
+    A small file can ask for any amount of either, and running out would end the process without a message.
+    """
+    with zipfile.ZipFile(file) as archive:
+        archive.getinfo("xl/workbook.xml")
+        shared = b"".join(
+            archive.read(name) for name in archive.namelist() if "sharedstrings" in name.lower()
+        )
+        lengths = np.array([*map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:]), 0])
+        sizes = [0]
+        for content in map(archive.read, archive.namelist()):
+            if b"sheetData" in content and (cells := _FILLED_CELL.findall(content)):
+                width = max(map(_column_number, {letters for letters, _ in cells}))
+                height = max(map(int, {digits for _, digits in cells}))
+                used = np.array(_SHARED_CELL.findall(content), dtype=np.int64)
+                sizes.append(_BYTES_A_CELL * width * height + 3 * int(lengths.take(used, mode="clip").sum()))
+    return max(sizes)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+
+
+def _choose_page(book: Any, owner: str, wanted: str | None, role: str) -> str:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    pages = [page for page in book.sheets_metadata if page.typ == SheetTypeEnum.WorkSheet]
+    by_name = {plain_name(page.name): page.name for page in reversed(pages)}
+    if len(pages) == 1:
+        return pages[0].name
+    if not pages or (wanted is not None and plain_name(wanted) not in by_name):
+        raise InputError(
+            f"{owner} has no sheet {wanted or role!r} (`sheet=`). It has {some(book.sheet_names, 20)}."
+        )
+    visible = (page.name for page in pages if page.visible == SheetVisibleEnum.Visible)
+    tables = (
+        title for title in visible if _holds_table(book.get_sheet_by_name(title, load_merged_cells=False))
+    )
+    return by_name.get(plain_name(wanted or role)) or next(tables, pages[0].name)
 
 
 def _holds_table(page: Any) -> bool:
     """A cover sheet has notes in one column."""
-    page.reset_dimensions()
-    return sum(len(row) - row.count(None) > 1 for row in islice(page.values, 20)) > 1
+    return sum(len(row) - row.count("") > 1 for row in page.to_python(nrows=20)) > 1
 
 
-def _cells(page: Any, name: str) -> list[list[str]]:
-    from openpyxl.utils.escape import unescape
-
-    # Some programs state a sheet's size wrongly.
-    page.reset_dimensions()
-    grid: list[list[str]] = []
-    for values in page.values:
-        row = [unescape(value) if isinstance(value, str) else _text(value) for value in values]
-        while row and not row[-1]:
-            row.pop()
-        grid.append(row)
-        if len(grid) > MAX_ROWS:
-            raise InputError(f"{name} has more than Excel's {MAX_ROWS:,} rows. Save it as CSV or Parquet.")
-    return grid
+def _without_margins(columns: list[pa.Array]) -> list[pa.Array]:
+    filled = [place for place, column in enumerate(columns) if column.null_count < len(column)]
+    return columns[filled[0] : filled[-1] + 1] if filled else []
 
 
-def _text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value).removesuffix(" 00:00:00")
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value or None
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else str(value)
+    # An error such as #N/A has its text as a value.
+    return str(getattr(value, "value", value)).removesuffix(" 00:00:00")

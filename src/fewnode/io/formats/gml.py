@@ -11,23 +11,24 @@ _TOKEN = re.compile(
     r'\s*(?:#[^\r\n]*|(?P<key>[^\s\[\]"]+)\s*(?:(?P<open>\[)|"(?P<text>[^"]*)"|(?<=\s)(?P<word>[^\s\[\]"]+))'
     r"|(?P<close>\])|(?P<other>\S))"
 )
+_ENTITY = re.compile(r"&#?\w+;")
 _MAX_DEPTH = 50
+# networkx writes these for an empty list, and before the item of a list that has one.
+_LIST_MARKS = ("[]", "()", "_networkx_list_start")
 
 
-def read_gml(source: Source, encoding: str | None) -> Document:
-    text = source.text(encoding).rstrip()
+def read_gml(source: Source) -> Document:
+    text = source.text().rstrip()
     records = {"node": Records("id"), "edge": Records("source", "target")}
     path: list[str] = []
-    cells: dict[str, str] = {}
+    cells: dict[str, str | list[str]] = {}
     directed, line, counted, n_graphs = False, 1, 0, 0
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
         if kind == "word" or kind == "text":
-            key, value = token["key"], html.unescape(token[kind])
+            key, value = token["key"], _ENTITY.sub(lambda entity: html.unescape(entity[0]), token[kind])
             if len(path) > 1:
-                key = key if len(path) == 2 else ".".join([*path[2:], key])
-                # A repeated key is how GML writes a list.
-                cells[key] = f"{cells[key]}|{value}" if key in cells else value
+                _put(cells, key if len(path) == 2 else ".".join([*path[2:], key]), value)
             elif key.lower() == "directed":
                 directed = value == "1"
         elif kind == "open" and len(path) < _MAX_DEPTH:
@@ -47,3 +48,13 @@ def read_gml(source: Source, encoding: str | None) -> Document:
         fault = "ends before its brackets close" if path else f"holds {n_graphs} graphs, where one is needed"
         raise InputError(f"{source.name} {fault}. Export it again.")
     return Document(records["node"].sheet(source.name), records["edge"].sheet(source.name, directed=directed))
+
+
+def _put(cells: dict[str, str | list[str]], key: str, value: str) -> None:
+    """A repeated key is how GML writes a list."""
+    if (before := cells.get(key)) is None:
+        cells[key] = [] if value in _LIST_MARKS else value
+    elif isinstance(before, list):
+        before.append(value)
+    else:
+        cells[key] = [before, value]

@@ -6,6 +6,7 @@ SciPy's reader ends the whole process on some damaged files, so NumPy reads the 
 import io
 import re
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.core.limits import check_node_count
-from fewnode.io.formats.document import Document
+from fewnode.io.formats.document import Document, edges_of_matrix
 from fewnode.io.source import Source
 from fewnode.tables.sheet import Sheet
 
@@ -25,8 +26,8 @@ _HEADER = re.compile(
 )
 
 
-def read_market(source: Source, encoding: str | None) -> Document:
-    text = source.text(encoding)
+def read_market(source: Source) -> Document:
+    text = source.text()
     if (header := _HEADER.match(text)) is None or header["rows"] != header["columns"]:
         raise InputError(
             f"{source.name} does not begin as a square Matrix Market matrix of real numbers, general or "
@@ -42,14 +43,13 @@ def read_market(source: Source, encoding: str | None) -> Document:
             matrix = _from_array(cells.ravel(), n_nodes, symmetric)
         else:
             matrix = _from_entries(cells, n_nodes, int(header["entries"] or 0))
-    columns = {"source": matrix.row + 1, "target": matrix.col + 1}
-    edges = Sheet(
-        source.name,
-        pa.table(columns if header["field"].lower() == "pattern" else columns | {"weight": matrix.data}),
-        place=lambda index: f"entry ({matrix.row[index] + 1}, {matrix.col[index] + 1})",
-        directed=not symmetric and (matrix.tocsr() != matrix.T.tocsr()).nnz > 0,
-    )
-    return Document(Sheet(source.name, pa.table({"id": np.arange(1, n_nodes + 1)})), edges, numbered=True)
+    ids = pa.array(np.arange(1, n_nodes + 1))
+    edges = edges_of_matrix(source.name, matrix, ids)
+    table = edges.head.drop_columns("weight") if header["field"].lower() == "pattern" else edges.head
+    # The header says whether one triangle stands for both.
+    directed = not symmetric and (matrix.tocsr() != matrix.T.tocsr()).nnz > 0
+    nodes = Sheet(source.name, pa.table({"id": ids}))
+    return Document(nodes, replace(edges, head=table, directed=directed), numbered=True)
 
 
 def _from_entries(cells: np.ndarray, n_nodes: int, n_entries: int) -> sp.coo_array:

@@ -1,48 +1,38 @@
 """Pajek networks. Edges use the vertices' numbers; the names are the ids if each vertex has its own."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
+from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import scipy.sparse as sp
 
 from fewnode.core.errors import InputError
 from fewnode.core.limits import check_node_count
-from fewnode.io.formats.document import Document, Records
+from fewnode.io.formats.document import Document, Records, is_directed
 from fewnode.io.source import Source
-from fewnode.tables.columns import TEXT
+from fewnode.tables.columns import TEXT, distinct_names
 from fewnode.tables.sheet import Sheet
 
-_VERTEX = re.compile(r'\s*\S+(?:\s+(?:"([^"]*)"|(\S+)))?')
-_WEIGHT = re.compile(r"(?i)[-+.\d]|inf|nan")
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_NUMBER = re.compile(r"(?i)[-+.\d]|(inf|nan)$")
+_LINKS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix")
+# A project file lists a value for each vertex under these.
+_VALUES = ("*partition", "*vector", "*permutation", "*cluster")
+_SHAPES = ("ellipse", "box", "diamond", "triangle", "cross", "empty", "house", "man", "woman")
+_DRAWING = re.compile(r"[xy]_fact|s_size|phi|r|q|ic|bc|bw|lc|la|lr|lphi|fos|font")
 
 
-def read_pajek(source: Source, encoding: str | None) -> Document:
-    names: list[str | None] = []
-    edges, section, row = Records("source", "target"), "", 0
-    for number, line in enumerate(re.split(r"\r\n?|\n", source.text(encoding)), 1):
-        if not (words := line.split()) or words[0].startswith("%"):
+def read_pajek(source: Source) -> Document:
+    reader = _Reader(source.name)
+    for number, line in enumerate(re.split(r"\r\n?|\n", source.text()), 1):
+        words = [quoted or word for quoted, word in _WORD.findall(line)] if '"' in line else line.split()
+        if not words or words[0].startswith("%"):
             continue
         try:
-            if words[0].startswith("*"):
-                section, row = words[0].lower(), 0
-                if section == "*vertices" and not names:
-                    check_node_count(int(words[1]), source.name)
-                    names = [None] * int(words[1])
-                elif section not in ("*network", "*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"):
-                    raise InputError(
-                        f"{source.name}, line {number}: {words[0]} cannot be read. Keep one network only."
-                    )
-            elif section == "*vertices":
-                named = _VERTEX.match(line)
-                names[int(_vertex(words[0], len(names))) - 1] = named and (named[1] or named[2])
-            else:
-                row += 1
-                for first, second, weight in _edges_in(section, words, row):
-                    ends = {"source": _vertex(first, len(names)), "target": _vertex(second, len(names))}
-                    direction = "undirected" if section.startswith("*edges") else "directed"
-                    edges.add(number, ends | {"weight": weight, "direction": direction})
+            reader.read(number, words)
         except InputError:
             raise
         except (ValueError, IndexError) as error:
@@ -50,30 +40,118 @@ def read_pajek(source: Source, encoding: str | None) -> Document:
                 f"{source.name}, line {number}: expected vertex numbers from 1 to the count after *Vertices, "
                 f"but found {line.strip()[:60]!r}. Correct it."
             ) from error
-    return _named(source.name, pa.array(names, TEXT), edges.sheet(source.name))
+    reader.end_matrix()
+    return reader.document()
 
 
-def _edges_in(section: str, words: list[str], row: int) -> list[tuple[str, str, str]]:
-    if section == "*matrix":
-        return [(str(row), str(column), weight) for column, weight in enumerate(words, 1) if float(weight)]
-    if section.endswith("list"):
-        return [(words[0], other, "") for other in words[1:]]
-    return [(words[0], words[1], words[2] if len(words) > 2 and _WEIGHT.match(words[2]) else "")]
+class _Reader:
+    """In a two-mode network, the first `n_first` vertices are of one kind and the others of a second."""
 
+    def __init__(self, name: str) -> None:
+        self.name, self.section, self.title = name, "", ""
+        self.n_nodes = self.n_first = 0
+        self.columns: dict[str, dict[int, str]] = defaultdict(dict)
+        self.edges = Records("source", "target")
+        self.relations: dict[str, str] = {}
+        self.matrix: list[tuple[int, np.ndarray]] = []
 
-def _vertex(word: str, count: int) -> str:
-    if not (word.isascii() and word.isdigit() and 1 <= int(word) <= count):
-        raise IndexError(word)
-    return word
+    def read(self, line: int, words: list[str]) -> None:
+        if words[0].startswith("*"):
+            self._begin(line, words[0].lower(), words[1:])
+        elif self.section == "*vertices":
+            self._read_vertex(words)
+        elif self.section in _VALUES[:2]:
+            values = self.columns[self.title]
+            values[self._vertex(str(len(values) + 1))] = words[0]
+        elif self.section == "*matrix":
+            self.matrix.append((line, np.array(words, dtype=float)))
+        elif self.section not in _VALUES:
+            relation = self.relations.get(words[0][:-1], words[0][:-1]) if words[0].endswith(":") else None
+            first, *rest = words[relation is not None :]
+            listed = self.section.endswith("list")
+            weight = rest[1] if not listed and len(rest) > 1 and _NUMBER.match(rest[1]) else ""
+            for second in rest if listed else [rest[0]]:
+                ends = self._vertex(first), self._vertex(second)
+                self._add(line, *ends, weight, self.section.startswith("*arcs"), relation or self.title)
 
+    def end_matrix(self) -> None:
+        """Rows may run over several lines. With two modes, the columns are the vertices of the second."""
+        if not self.matrix:
+            return
+        line, values = self.matrix[0][0], np.concatenate([values for _, values in self.matrix])
+        shape = (self.n_first or self.n_nodes, self.n_nodes - self.n_first)
+        if len(values) != shape[0] * shape[1]:
+            raise InputError(
+                f"{self.name}, line {line}: the matrix needs {shape[0]:,} rows of {shape[1]:,} values, "
+                f"but has {len(values):,} values in all. Correct it."
+            )
+        matrix, self.matrix = sp.coo_array(values.reshape(shape)), []
+        directed = not self.n_first and is_directed(matrix)
+        for row, column, weight in zip(matrix.row, matrix.col, matrix.data, strict=True):
+            self._add(line, row, self.n_first + column, str(weight), directed, self.title)
 
-def _named(name: str, names: pa.Array, edges: Sheet) -> Document:
-    numbers = pa.array(np.arange(1, len(names) + 1)).cast(TEXT)
-    distinct = not names.null_count and len(names.unique()) == len(names)
-    ids = names if distinct else numbers
-    nodes = {"id": ids} if distinct or names.null_count == len(names) else {"id": ids, "label": names}
-    table = edges.head
-    for position in (0, 1):
-        rows = pc.subtract(table.column(position).cast(pa.int64()), 1)
-        table = table.set_column(position, table.column_names[position], ids.take(rows))
-    return Document(Sheet(name, pa.table(nodes)), replace(edges, head=table), numbered=True)
+    def document(self) -> Document:
+        columns = {
+            title: pa.array([cells.get(row) or None for row in range(self.n_nodes)], TEXT)
+            for title, cells in self.columns.items()
+        }
+        if self.n_first:
+            columns = {
+                "type": pa.array(np.where(np.arange(self.n_nodes) < self.n_first, "mode 1", "mode 2"), TEXT),
+                **{"type (2)" if title == "type" else title: cells for title, cells in columns.items()},
+            }
+        names, ids = columns.pop("", None), pa.array(np.arange(1, self.n_nodes + 1)).cast(TEXT)
+        if names is not None and not names.null_count and len(names.unique()) == len(names):
+            ids, names = names, None
+        cells = [("id", ids), *([] if names is None else [("label", names)]), *columns.items()]
+        nodes = pa.table([column for _, column in cells], distinct_names(title for title, _ in cells))
+        edges = self.edges.sheet(self.name)
+        table = edges.head
+        for place in (0, 1):
+            table = table.set_column(
+                place, table.column_names[place], ids.take(table.column(place).cast(pa.int64()))
+            )
+        return Document(Sheet(self.name, nodes), replace(edges, head=table), numbered=True)
+
+    def _begin(self, line: int, section: str, words: list[str]) -> None:
+        self.end_matrix()
+        if section == "*vertices" and self.section in _VALUES:
+            return
+        if section == "*vertices" and not self.n_nodes:
+            self.n_nodes, self.n_first = (
+                int(words[0]),
+                int(words[1]) if words[1:] and words[1].isdigit() else 0,
+            )
+            check_node_count(self.n_nodes, self.name)
+            if self.n_nodes < 0 or (self.n_first and self.n_first >= self.n_nodes):
+                raise ValueError(words)
+        elif section not in ("*network", *_LINKS, *_VALUES):
+            raise InputError(f"{self.name}, line {line}: {section} cannot be read. Keep one network only.")
+        self.section, self.title = section, ""
+        if section in _VALUES:
+            self.title = distinct_names(
+                [*self.columns, re.sub(r"\.(clu|vec)\b.*", "", " ".join(words)) or section[1:]]
+            )[-1]
+        elif section in _LINKS and words and words[0].startswith(":"):
+            self.title = self.relations.setdefault(words[0][1:], " ".join(words[1:]) or words[0][1:])
+
+    def _read_vertex(self, words: list[str]) -> None:
+        """A number, a name, coordinates, a shape, and then pairs of an attribute and its value."""
+        row, rest = self._vertex(words[0]), words[2:]
+        if len(words) > 1:
+            self.columns[""][row] = words[1]
+        rest = [word for word in dropwhile(_NUMBER.match, rest) if not re.fullmatch(r"\[[-\d,*]*\]", word)]
+        rest = rest[len(rest) % 2 or (bool(rest) and rest[0] in _SHAPES) :]
+        for key, value in zip(rest[::2], rest[1::2], strict=False):
+            if key and not _DRAWING.fullmatch(key):
+                self.columns[key][row] = value
+
+    def _vertex(self, word: str) -> int:
+        if not (word.isascii() and word.isdigit() and 1 <= int(word) <= self.n_nodes):
+            raise IndexError(word)
+        return int(word) - 1
+
+    def _add(self, line: int, first: int, second: int, weight: str, directed: bool, relation: str) -> None:
+        cells = {"source": str(first), "target": str(second), "weight": weight}
+        cells["direction"] = "directed" if directed else "undirected"
+        self.edges.add(line, cells | {"relation": relation} if relation else cells)

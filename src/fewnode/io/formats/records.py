@@ -3,18 +3,22 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
 from fewnode.io.source import Source
-from fewnode.tables.columns import plain_table
+from fewnode.tables.columns import TEXT, as_text, plain_table
 from fewnode.tables.convert import attribute_table
 from fewnode.tables.sheet import Sheet
 
 _BATCH_ROWS = 2**20
+_BLOCK_BYTES = 2**23
 # Python's objects take about this many times the room of their JSON.
 _JSON_EXPANSION = 15
 
@@ -32,21 +36,104 @@ def read_feather(source: Source) -> Sheet:
     return Sheet(source.name, plain_table(table))
 
 
-def read_json_table(source: Source, encoding: str | None) -> Sheet:
-    """One object a line, or one array of objects."""
+def is_json_lines(source: Source) -> bool:
+    """Within one JSON value, a comma stands between two objects, and no string holds a line break."""
+    return re.search(rb"\}[ \t\0]*[\r\n][\s\0]*\{", source.start(_BLOCK_BYTES)) is not None
+
+
+def read_json_table(source: Source) -> Sheet:
+    """One object a line, an array of objects, or an object that holds such an array or the columns."""
+    if not source.opening.startswith(b"[") and (source.ending != ".json" or is_json_lines(source)):
+        return _read_lines(source)
     require_memory(_JSON_EXPANSION * source.size, f"Reading {source.name}", "Save it as CSV or Parquet")
-    text = source.text(encoding)
-    if re.match(r"\s*\[\s*[{\]]", text):
-        return sheet_of_records(parse_json(text, source.name), source.name)
+    content = parse_json(source.text(), source.name)
+    if isinstance(content, dict) and content:
+        arrays = [
+            value
+            for value in content.values()
+            if isinstance(value, list) and value and isinstance(value[0], dict)
+        ]
+        if len(arrays) == 1:
+            content = arrays[0]
+        elif all(isinstance(column, dict) for column in content.values()):
+            rows = dict.fromkeys(row for column in content.values() for row in column)
+            content = [{name: column.get(row) for name, column in content.items()} for row in rows]
+    return sheet_of_records(content if isinstance(content, list) else [content], source.name)
+
+
+def _read_lines(source: Source) -> Sheet:
+    """Arrow reads a block at a time. Python reads those in which Arrow would refuse or change a value."""
+    require_memory(source.size, f"Reading {source.name}", "Save it as CSV or Parquet")
+    tables, times = [], pa.schema([])
+    with source.open() as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline():
+            try:
+                table, times = _by_arrow(block, times)
+            except pa.ArrowException:
+                table = _by_python(source, block, file.tell() - len(block))
+            tables.append(plain_table(table))
+
+    def place(index: int) -> str:
+        return f"row {next(islice(_numbered_lines(source.text()), index, None))[0]}"
+
+    return Sheet(source.name, _stacked(tables), place=place)
+
+
+def _by_arrow(block: bytes, times: pa.Schema) -> tuple[pa.Table, pa.Schema]:
+    """`times` are the fields known to hold text that Arrow would turn into timestamps."""
+    from pyarrow.json import ParseOptions, read_json
+
+    table = read_json(pa.BufferReader(block), parse_options=ParseOptions(explicit_schema=times))
+    if timed := [
+        field.with_type(_untimed(field.type)) for field in table.schema if "timestamp" in str(field.type)
+    ]:
+        times = pa.schema([*(field for field in times if field.name not in pa.schema(timed).names), *timed])
+        table = read_json(pa.BufferReader(block), parse_options=ParseOptions(explicit_schema=times)).select(
+            table.column_names
+        )
+    for column in plain_table(table).columns:
+        if pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53:
+            raise pa.ArrowInvalid("a whole number may have been rounded")
+    return table, times
+
+
+def _untimed(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_untimed(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_untimed(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _by_python(source: Source, block: bytes, start: int) -> pa.Table:
+    require_memory(_JSON_EXPANSION * len(block), f"Reading {source.name}", "Save it as CSV or Parquet")
+    lines = dict(_numbered_lines(block.decode(errors="replace")))
+    with suppress(ValueError, RecursionError):
+        records = json.loads(f"[{','.join(lines.values())}]")
+        if len(records) == len(lines) and all(isinstance(record, dict) for record in records):
+            return attribute_table(records)
+    before = source.view()[:start].count(b"\n")
+    records = [parse_json(line, source.name, before + number) for number, line in lines.items()]
+    return sheet_of_records(records, source.name, [before + number for number in lines]).head
+
+
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
-    try:
-        records = json.loads(f"[{','.join(lines[number - 1] for number in numbers)}]")
-    except (ValueError, RecursionError):
-        records = []
-    if len(records) != len(numbers):
-        records = [parse_json(lines[number - 1], source.name, number) for number in numbers]
-    return sheet_of_records(records, source.name, numbers)
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _stacked(tables: list[pa.Table]) -> pa.Table:
+    """A column whose type changes from block to block becomes text, unless one type holds all values."""
+    columns = {}
+    for name in dict.fromkeys(name for table in tables for name in table.column_names):
+        parts = [table[name] if name in table.column_names else pa.nulls(len(table)) for table in tables]
+        try:
+            columns[name] = pa.concat_tables(
+                [pa.table([part], [name]) for part in parts], promote_options="permissive"
+            )[name]
+        except pa.ArrowException:
+            columns[name] = pa.chunked_array(map(as_text, parts), TEXT)
+    return pa.table(columns)
 
 
 def parse_json(text: str, owner: str, row: int | None = None) -> Any:

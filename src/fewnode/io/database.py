@@ -1,0 +1,225 @@
+"""A table or a query of a SQLite or DuckDB file or a PostgreSQL server, read through ADBC.
+
+The database itself refuses every write. The password goes to the driver and nowhere else.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewnode.core.errors import InputError, some
+from fewnode.core.limits import require_memory
+from fewnode.tables.columns import TEXT, plain_name, plain_table
+from fewnode.tables.sheet import Sheet
+
+# People paste passwords that hold `@`, `#` and `/`, so the password is whatever stands before a sound host.
+_SERVER = re.compile(
+    r"(?s)(?P<scheme>[A-Za-z][\w+:]+)://?(?:(?P<user>[^:/#]*?)(?::(?P<password>.*?))?@)??"
+    r"(?P<place>(?:[\w.%-]*|\[[\w:.%]+\])(?::\d+)?(?:/[^?#@]*)?)(?:\?(?P<settings>[^#]*))?"
+    r"(?:#(?P<part>(?![^\s@]*@).*))?"
+)
+_ADDRESS = re.compile(r"[A-Za-z][\w+:]+:/")
+_SECRET_SETTING = r"(?i)((?:password|pwd)\s*=\s*)([^&]*)"
+_QUERY = re.compile(r"(?is)\s*(\(|--|/\*|(select|with|values|table|from)\W)")
+_FILE_MARKS = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK[^ -~]"}
+_BATCH_BYTES = 2**24
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Database:
+    """`part` is a table or a query; if it is empty, the role of the table decides."""
+
+    engine: str
+    title: str
+    part: str
+    address: str = field(repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def at(cls, text: str) -> "Database | None":
+        """`shop.db#orders` or `postgresql://ann:secret@host/shop#SELECT ...`; None for anything else."""
+        text = re.sub(r"^(sqlite|duckdb):///", "", text)
+        if not _ADDRESS.match(text):
+            return cls._in_file(text)
+        found = _SERVER.fullmatch(text)
+        if found is None or "postgres" not in found["scheme"].lower():
+            raise InputError(
+                f"Cannot read {without_password(text)}. Give a file, or an address such as "
+                "postgresql://user:password@host:5432/database#table."
+            )
+        password, settings = unquote(found["password"] or ""), found["settings"] or ""
+        login = quote(unquote(found["user"] or ""), safe="") + (
+            f":{quote(password, safe='')}" * bool(password)
+        )
+        address = (
+            f"postgresql://{login}{'@' * bool(login)}{found['place']}?connect_timeout={_CONNECT_SECONDS}"
+        )
+        given = [password, *(secret for _, secret in re.findall(_SECRET_SETTING, settings))]
+        secrets = tuple(form for secret in given if secret for form in (quote(secret, safe=""), secret))
+        return cls(
+            "postgresql", _title(found), found["part"] or "", f"{address}&{settings}".rstrip("&"), secrets
+        )
+
+    @classmethod
+    def _in_file(cls, text: str) -> "Database | None":
+        for end in (len(text), *(found.start() for found in re.finditer("#", text))):
+            if os.path.isfile(path := os.path.expanduser(text[:end])):
+                with open(path, "rb") as file:
+                    start = file.read(16)
+                engine = next((engine for engine, mark in _FILE_MARKS.items() if re.match(mark, start)), None)
+                return cls(engine, text[:end], text[end + 1 :], os.path.abspath(path)) if engine else None
+        return None
+
+    def read(self, role: str, wanted: str | None) -> Sheet:
+        """`wanted` names the table if `part` does not."""
+        batches = self._batches(role, self.part or wanted or "")
+        name = f"{self.title} ({'query' if _QUERY.match(self.part) else self.part or wanted or role})"
+        return Sheet(name, next(batches), batches)
+
+    def _batches(self, role: str, part: str) -> Iterator[pa.Table]:
+        try:
+            from adbc_driver_manager import Error
+
+            connect, as_text = _ENGINES[self.engine]
+            try:
+                with connect(self.address) as connection, connection.cursor() as cursor:
+                    query = (
+                        part.strip().rstrip("; \n")
+                        if _QUERY.match(part)
+                        else self._table(connection, role, part)
+                    )
+                    yield from self._rows(cursor, query, as_text, role)
+            except (Error, pa.ArrowException, OSError) as error:
+                cause = " ".join(str(error).split())
+            else:
+                return
+        except ImportError as error:
+            raise InputError(
+                "Reading a database needs its drivers: pip install 'fewnode[databases]'."
+            ) from error
+        for secret in self.secrets:
+            cause = cause.replace(secret, "***")
+        # Raised out here, so that it does not carry the driver's error, which may quote the address.
+        raise InputError(
+            f"Cannot read {self.title}: {cause[:300].rstrip('.')}. Check the address and what follows #."
+        )
+
+    def _table(self, connection: Any, role: str, wanted: str) -> str:
+        """A query for the table or view called `wanted`, else as the role, else for the only one."""
+        catalogues = connection.adbc_get_objects(depth="tables").read_all().to_pylist()
+        tables = [
+            (schema["db_schema_name"] or "", table["table_name"])
+            for catalogue in catalogues
+            if catalogue["catalog_name"] not in ("system", "temp")
+            for schema in catalogue["catalog_db_schemas"] or ()
+            for table in schema["db_schema_tables"] or ()
+            if table["table_type"].lower() not in ("index", "trigger")
+        ]
+        names = {".".join(filter(None, table)): table for table in tables}
+        usual = {table: (schema, table) for schema, table in tables if schema in ("", "main", "public")}
+        for known in (names | usual, {plain_name(name): table for name, table in (names | usual).items()}):
+            found = known.get(wanted) or known.get(plain_name(wanted or role))
+            if found := found or (tables[0] if len(tables) == 1 and not wanted else None):
+                return "SELECT * FROM " + ".".join(map(_quoted, filter(None, found)))
+        raise InputError(
+            f"{self.title} has no table {wanted or role!r}. Put a table or a SELECT query after a #, "
+            f"as in '{self.title}#orders'. Its tables are: {some(sorted(names), 20) or 'none'}."
+        )
+
+    def _rows(
+        self, cursor: Any, query: str, as_text: Callable[[str, pa.Field], str], role: str
+    ) -> Iterator[pa.Table]:
+        # As a subquery, the user's text is one statement that returns rows.
+        cursor.execute(f"SELECT * FROM ({query}\n) AS given LIMIT 0")
+        fields = list(cursor.fetch_arrow_table().schema)
+        aliases = [f"c{number}" for number in range(len(fields))]
+        cells = ", ".join(map(as_text, aliases, fields))
+        cursor.execute(f"WITH _given({', '.join(aliases)}) AS ({query}\n) SELECT {cells} FROM _given")
+        reader, held = cursor.fetch_record_batch(), 0
+        while True:
+            batches, size = [], 0
+            while size < _BATCH_BYTES and (batch := next(reader, None)) is not None:
+                batches.append(batch)
+                size += batch.nbytes
+            table = pa.Table.from_batches(batches, reader.schema).rename_columns([f.name for f in fields])
+            yield plain_table(_blank_as_null(table) if self.engine == "sqlite" else table)
+            if size < _BATCH_BYTES:
+                return
+            held += size
+            require_memory(held, f"Reading the {role} of {self.title}", "Select fewer rows or columns")
+
+
+def without_password(text: str) -> str:
+    if not _ADDRESS.match(text):
+        return re.sub(_SECRET_SETTING, r"\1***", text)
+    found = _SERVER.fullmatch(text)
+    return (
+        f"{text.partition(':')[0]}://***"
+        if found is None
+        else _title(found) + f"#{found['part']}" * bool(found["part"])
+    )
+
+
+def _title(found: re.Match[str]) -> str:
+    return f"{found['scheme']}://{found['user'] + '@' if found['user'] else ''}{found['place']}"
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _blank_as_null(table: pa.Table) -> pa.Table:
+    columns = [column.cast(TEXT) for column in table.columns]
+    return pa.table([pc.if_else(pc.equal(cells, ""), None, cells) for cells in columns], table.column_names)
+
+
+def _open_sqlite(path: str) -> Any:
+    from adbc_driver_sqlite.dbapi import connect
+
+    return connect(f"{Path(path).as_uri()}?mode=ro")
+
+
+def _open_duckdb(path: str) -> Any:
+    from adbc_driver_duckdb import driver_path
+    from adbc_driver_manager.dbapi import connect
+
+    # Without external access, a query reaches no other file and no network.
+    settings = {"path": path, "access_mode": "read_only", "enable_external_access": "false"}
+    return connect(driver=driver_path(), entrypoint="duckdb_adbc_init", db_kwargs=settings)
+
+
+def _open_postgresql(address: str) -> Any:
+    from adbc_driver_postgresql.dbapi import connect
+
+    connection = connect(address, autocommit=True)
+    with connection.cursor() as cursor:
+        cursor.executescript("BEGIN READ ONLY")
+    return connection
+
+
+def _sqlite_cells(alias: str, _: pa.Field) -> str:
+    """Each cell has its own type, and the driver goes by a column's first rows: so all come as text."""
+    return f"CASE typeof({alias}) WHEN 'blob' THEN lower(hex({alias})) ELSE coalesce({alias}, '') || '' END"
+
+
+def _typed_cells(alias: str, column: pa.Field) -> str:
+    """A type that Arrow lacks, such as uuid, numeric or vector, comes as the database prints it."""
+    foreign = isinstance(column.type, pa.BaseExtensionType) or b"ARROW:extension:name" in (
+        column.metadata or {}
+    )
+    return f"CAST({alias} AS text)" if foreign else alias
+
+
+_ENGINES = {
+    "sqlite": (_open_sqlite, _sqlite_cells),
+    "duckdb": (_open_duckdb, _typed_cells),
+    "postgresql": (_open_postgresql, _typed_cells),
+}

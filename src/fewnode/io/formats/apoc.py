@@ -1,0 +1,57 @@
+"""The exports of Neo4j's APOC, which hold nodes and relationships as the rows of one table."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewnode.io.formats.document import Document
+from fewnode.tables.columns import TEXT, distinct_names, is_list, trimmed
+from fewnode.tables.sheet import Sheet
+
+_NODE_NAMES, _EDGE_NAMES = ("id", ":LABEL"), ("source", "target", "relation")
+# What the CSV and the JSON export call those columns, and how the name of a property begins.
+_LAYOUTS = (
+    (("_id", "_labels"), ("_start", "_end", "_type"), ""),
+    (("id", "labels"), ("start.id", "end.id", "label"), "properties."),
+)
+
+
+def export_in(sheet: Sheet) -> Document | None:
+    for node_keys, edge_keys, prefix in _LAYOUTS:
+        if {*node_keys, *edge_keys} <= set(sheet.names):
+            table = sheet.read()
+            keys = (*node_keys, *edge_keys)
+            properties = {
+                name: name.removeprefix(prefix)
+                for name in sheet.names
+                if name.startswith(prefix) and name not in keys
+            }
+            linked = trimmed(table[edge_keys[0]]).is_valid().to_numpy(zero_copy_only=False)
+            nodes = _part(sheet, table, ~linked, dict(zip(node_keys, _NODE_NAMES, strict=True)), properties)
+            edges = _part(sheet, table, linked, dict(zip(edge_keys, _EDGE_NAMES, strict=True)), properties)
+            return Document(replace(nodes, notes=()), replace(edges, directed=True))
+    return None
+
+
+def _part(
+    sheet: Sheet, table: pa.Table, chosen: np.ndarray, keys: dict[str, str], properties: dict[str, str]
+) -> Sheet:
+    """The chosen rows, with the properties that some of them have."""
+    rows = np.flatnonzero(chosen)
+    table = table.take(rows)
+    titles = keys | {name: title for name, title in properties.items() if table[name].null_count < len(rows)}
+    columns = [_labels(table[name]) if title == ":LABEL" else table[name] for name, title in titles.items()]
+    # A property that both nodes and relationships have heads two columns, and the second has got a number.
+    names = distinct_names(re.sub(r" \(\d+\)$", "", title) for title in titles.values())
+    return replace(
+        sheet, head=pa.table(columns, names), rest=(), place=lambda index: sheet.place(rows[index])
+    )
+
+
+def _labels(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`Person:Actor`, from `:Person:Actor` or a list."""
+    joined = pc.binary_join(cells.cast(pa.list_(pa.string())), ":") if is_list(cells) else cells
+    return pc.utf8_ltrim(joined.cast(TEXT), ":")
