@@ -147,4 +147,4 @@ def test_columns_are_encoded_within_their_kind(typed):
 
 def test_a_column_counts_for_more_if_nodes_that_share_a_neighbour_agree_in_it(typed):
     genre, _, budget, _ = reduced(typed)[:40].std(axis=0)
-    assert genre > 0.9 * budget > 0
+    assert genre > 1.5 * budget > 0

@@ -31,7 +31,9 @@ class Block:
     @cached_property
     def known(self) -> np.ndarray:
         matrix = self.matrix
-        return matrix.any(axis=1) if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr) > 0
+        return (
+            np.asarray(matrix.any(axis=1)) if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr) > 0
+        )
 
 
 @dataclass(frozen=True, eq=False)

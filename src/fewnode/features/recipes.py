@@ -168,7 +168,7 @@ def _fit_scalings(
     valued = (abs(matrix) > 0).sum(axis=1) > 0
     scaling = Scaling.fit(matrix[rows_of(kinds, kinds_among(kinds, valued))], form)
     filled = np.isfinite(matrix).any(axis=1) if isinstance(matrix, np.ndarray) else np.ones_like(valued)
-    if scaling.form != "numbers" or len(codes := kinds_among(kinds, filled)) < 2:
+    if scaling.form != "numbers" or len(codes := kinds_among(kinds, np.asarray(filled))) < 2:
         return scaling, {}
     return scaling, {kinds.names[code]: Scaling.fit(matrix[kinds.rows(code)], "numbers") for code in codes}
 
@@ -210,5 +210,5 @@ def _raw_matrix(uses: Sequence[Use], graph: Graph) -> tuple[Matrix, dict[str, st
     column = column_of(graph, first)
     if first.kind == "vector":
         vectors = read_vectors(column, first.name, int(first.form))
-        return vectors, {first.name: gap_remark(graph, column, ~vectors.any(axis=1))}
+        return vectors, {first.name: gap_remark(graph, column, np.logical_not(vectors.any(axis=1)))}
     return read_scalars(uses, graph)

@@ -147,10 +147,7 @@ def _sample(graph: Graph, rows: Rows, seed: int) -> Rows:
 
 
 def _linked_pairs(graph: Graph, rows: Rows, seed: int) -> Pairs:
-    """A sample of `rows`, and for each a neighbour drawn by id; in a graph without edges, itself.
-
-    A node whose neighbour is of another kind is paired with one of its own kind that drew the same.
-    """
+    """A sample of `rows`, and for each a neighbour drawn by id; in a graph without edges, itself."""
     keys = graph.ids.keys
     nodes = np.arange(graph.n_nodes)[rows][sample_rows(keys[rows], SAMPLE, seed)]
     links = graph.undirected[nodes]
@@ -158,15 +155,22 @@ def _linked_pairs(graph: Graph, rows: Rows, seed: int) -> Pairs:
         return nodes, nodes
     degrees = np.diff(links.indptr)
     draws = scramble(keys[links.indices] ^ np.repeat(scramble(keys[nodes], seed), degrees), seed)
+    if graph.kinds is not None:
+        pairs = _pairs_of_a_kind(np.repeat(nodes, degrees), links.indices, draws, keys, graph.kinds.codes)
+        return pairs if len(pairs[0]) > 1 else (nodes, nodes)
     lowest = np.minimum.reduceat(draws, links.indptr[:-1][degrees > 0])
     drawn = np.flatnonzero(draws == np.repeat(lowest, degrees[degrees > 0]))
-    here, there = np.repeat(nodes, degrees)[drawn], links.indices[drawn]
-    if graph.kinds is None:
-        return here, there
-    codes = graph.kinds.codes
-    order = np.lexsort((keys[here], codes[here], keys[there]))
+    return np.repeat(nodes, degrees)[drawn], links.indices[drawn]
+
+
+def _pairs_of_a_kind(
+    here: np.ndarray, there: np.ndarray, draws: np.ndarray, keys: np.ndarray, codes: np.ndarray
+) -> Pairs:
+    """The links within a kind, and for each across kinds, two nodes of one kind that share its far end."""
+    ends = keys[there]
+    kept = np.flatnonzero(ends <= np.partition(ends, last := min(SAMPLE, len(ends)) - 1)[last])
+    order = kept[np.lexsort((draws[kept], codes[here[kept]], ends[kept]))][:SAMPLE]
     here, there = here[order], there[order]
     alike = codes[here] == codes[there]
     shared = np.flatnonzero(~alike[1:] & (there[1:] == there[:-1]) & (codes[here[1:]] == codes[here[:-1]]))
-    pairs = np.concatenate([here[alike], here[shared]]), np.concatenate([there[alike], here[shared + 1]])
-    return pairs if len(pairs[0]) > 1 else (nodes, nodes)
+    return np.concatenate([here[alike], here[shared]]), np.concatenate([there[alike], here[shared + 1]])

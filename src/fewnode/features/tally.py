@@ -52,7 +52,7 @@ def tallies(columns: Sequence[pa.Array]) -> Iterator[Tally]:
     pooled = {number: values for number, (values, _) in small.items() if values.nbytes <= _POOLED_BYTES}
     pool, start = _Pool(pa.concat_arrays([pa.array([], TEXT), *pooled.values()])), 0
     for number, cells in enumerate(columns):
-        values, counts = small.pop(number, None) or _counted(cells)
+        values, counts = small.pop(number) if number in small else _counted(cells)
         if number in pooled:
             yield Tally(counts, pool, np.arange(start, start + len(values)))
             start += len(values)

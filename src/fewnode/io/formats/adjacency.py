@@ -25,8 +25,8 @@ def matrix_in(sheet: Sheet) -> Document | None:
         return None
     if not sheet.has_header and _heads_columns(head):
         names = [str(trimmed(column[:1])[0].as_py() or "") for column in head.columns]
-        head = head[1:].rename_columns(names)
-        sheet = replace(sheet, head=head, has_header=True, place=lambda row, at=sheet.place: at(row + 1))
+        head, place_of = head[1:].rename_columns(names), sheet.place
+        sheet = replace(sheet, head=head, has_header=True, place=lambda row: place_of(row + 1))
     for place in (0, width - 1):
         if sheet.has_header and _names_rows(head, place):
             return _read(sheet, place)
@@ -76,7 +76,8 @@ def _numbers(table: pa.Table, decimal: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _read(sheet: Sheet, names_at: int | None) -> Document:
     places = [place for place in range(len(sheet.names)) if place != names_at]
-    blocks, names, done = [], [], 0
+    names: list[str] = []
+    blocks, done = [], 0
     for batch in sheet.batches():
         values, unread = _numbers(batch.select(places), sheet.decimal)
         if unread.any():
