@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from fewnode import questions
 from fewnode.core.errors import InputError, some
-from fewnode.core.labels import LabelMapping, Labels
+from fewnode.core.labels import LabelMapping
 from fewnode.core.prediction import Prediction
 from fewnode.core.progress import announce
+from fewnode.labels.classes import ClassSource, read_classes
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.merge import as_table
 from fewnode.labels.table import LabelTable, labels_from_column
 from fewnode.methods.base import Method
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import make_method
-from fewnode.methods.tasks import Classes, Nodes, Shares, make_task
+from fewnode.methods.tasks import Nodes, Shares, make_task
 from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
@@ -49,12 +50,13 @@ def fit(
     graph: Graph | Prepared,
     labels: LabelSource = None,
     *,
-    classes: Classes = None,
+    classes: ClassSource | None = None,
     shares: Shares = None,
     candidates: Nodes = None,
     base_labels: LabelSource = None,
     validation: LabelSource = None,
     keep_spelling: bool = False,
+    multi_label: bool | None = None,
     **options: Any,
 ) -> Fitted:
     """Prepare a method, unless given a prepared one, and fit it: a model to predict with, explain or save.
@@ -64,8 +66,11 @@ def fit(
     `keep_spelling`. `classes` is the complete list, or `{class: description}`; these need no label.
     `shares` are `{class: share}`, "labels" or "equal". `options` are those of `prepare`.
     """
-    source = graph.graph if isinstance(graph, Prepared) else graph
-    given, base, held = (_table(source, each, keep_spelling) for each in (labels, base_labels, validation))
+    classes = None if classes is None else read_classes(classes)
+    given = _table(graph, labels, keep_spelling=keep_spelling, multi_label=multi_label, classes=classes)
+    held = _table(graph, validation, keep_spelling=keep_spelling)
+    if base_labels is not None:
+        options["base_labels"] = _table(graph, base_labels, keep_spelling=keep_spelling)
     candidates = candidates if candidates is None or isinstance(candidates, str) else list(candidates)
     asked: dict[str, Any] = {
         "candidates": candidates,
@@ -73,20 +78,16 @@ def fit(
         "classes": classes,
         "shares": shares,
     }
-    if isinstance(graph, Prepared):
-        if options or base:
-            raise InputError(f"Give {some(options or ['base_labels'])} to prepare: this model is prepared.")
-        return questions.answer(graph, graph.task(given, **asked))
-    graph = _checked(graph).named_like(given)
-    try:
-        # A task that will be refused is refused before the slow work.
-        counts = make_task(graph, given, **asked).labels.counts
-    except InputError:
-        # How the labels were read may be the cause.
-        announce(given.notes)
-        raise
-    shape: dict[str, Any] = {"ways": max(len(counts), 2), "shots": int(counts.min().clip(1, MOST_SHOTS))}
-    prepared = prepare(graph, given, held, base_labels=base, **shape | options)
+    if not isinstance(graph, Prepared):
+        try:
+            # A task that will be refused is refused before the slow work.
+            counts = make_task(_checked(graph).named_like(given), given, **asked).labels.counts
+        except InputError:
+            # How the labels were read may be the cause.
+            announce(given.notes)
+            raise
+        options = {"ways": max(len(counts), 2), "shots": int(counts.min().clip(1, MOST_SHOTS))} | options
+    prepared = _prepared(graph, given, held, **options)
     return questions.answer(prepared, prepared.task(given, **asked))
 
 
@@ -137,26 +138,35 @@ def find(
 ) -> "pd.DataFrame":
     """The other nodes, the most `like` these first: columns node, rank, score and reason."""
     like = [like] if isinstance(like, str) else list(like)
-    prepared = graph if isinstance(graph, Prepared) else prepare(_checked(graph).named_like(like), **options)
+    prepared = _prepared(graph.named_like(like) if isinstance(graph, Graph) else graph, **options)
     among = None if candidates is None else prepared.rows(candidates, "candidates")
     examples, counter_examples = prepared.rows(like, "examples"), prepared.rows(unlike, "counter-examples")
     return questions.find(prepared, examples, counter_examples, among).to_frame(top)
 
 
 def suggest(
-    graph: Graph, labels: LabelSource = None, count: int = 20, *, candidates: Nodes = None, **options: Any
+    graph: Graph | Prepared,
+    labels: LabelSource = None,
+    count: int = 20,
+    *,
+    candidates: Nodes = None,
+    kind: str | None = None,
+    **options: Any,
 ) -> list[Hashable]:
     """The ids of `count` unlabelled nodes that are most worth labelling, the most useful first."""
+    from fewnode.active.suggest import suggest_next
+
     given = _table(graph, labels)
-    return suggest_with(prepare(graph, given, **options), given.labels, count, candidates)
+    prepared = _prepared(graph, given, **options)
+    return prepared.graph.ids.values(suggest_next(prepared, given, count, candidates, kind)[0]).tolist()
 
 
-def suggest_with(prepared: Prepared, labels: LabelMapping, count: int, candidates: Nodes) -> list[Hashable]:
-    from fewnode.active.suggest import suggest_rows
-
-    ids = prepared.graph.ids
-    among = None if candidates is None else ids.rows(candidates, "candidates")
-    return ids.values(suggest_rows(prepared, Labels.from_mapping(ids, labels) or None, count, among)).tolist()
+def _prepared(graph: Graph | Prepared, *labels: LabelTable, **options: Any) -> Prepared:
+    if not isinstance(graph, Prepared):
+        return prepare(graph, *labels, **options)
+    if options:
+        raise InputError(f"This model is prepared already. Give {some(options)} to `prepare`.")
+    return graph
 
 
 def _checked(graph: Graph) -> Graph:
@@ -168,7 +178,9 @@ def _checked(graph: Graph) -> Graph:
     return graph
 
 
-def _table(graph: Graph, labels: LabelSource, keep_spelling: bool = False) -> LabelTable:
-    if isinstance(labels, str):
-        return labels_from_column(_checked(graph), labels, keep_spelling=keep_spelling)
-    return as_table(labels, keep_spelling)
+def _table(graph: Graph | Prepared, labels: LabelSource, **reading: Any) -> LabelTable:
+    if not isinstance(labels, str):
+        return as_table(labels, **reading)
+    return labels_from_column(
+        graph.graph if isinstance(graph, Prepared) else _checked(graph), labels, **reading
+    )

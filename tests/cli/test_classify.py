@@ -47,9 +47,9 @@ def test_labels_may_come_from_a_column_and_several_files(cli, files):
     assert cli(f"classify {GRAPH} --label-column kind --labels a.csv --labels b.csv").out == expected
 
 
-def test_a_column_and_a_file_may_not_disagree(cli, files):
+def test_a_file_corrects_a_column(cli, files):
     Path("labels.csv").write_text("id,kind\nn0,purple\n")
-    assert "'purple', but" in cli(f"{CLASSIFY} --label-column kind", code=2).err
+    assert "'n0' from 'red' to 'purple'" in cli(f"{CLASSIFY} --label-column kind").err
 
 
 def test_a_graph_whose_nodes_all_have_labels_is_no_error(cli, files):

@@ -114,10 +114,10 @@ def test_a_few_labelled_nodes_may_leave_the_graph_but_no_class(planted, folder):
         fewnode.load(folder, without(list(labels)[:2]))
 
 
-def test_a_further_label_may_not_contradict_a_saved_one(prepare, maker, folder):
+def test_a_further_label_corrects_a_saved_one(prepare, maker, folder):
     fewnode.save(prepare("auto").fit(maker.LABELS), folder)
-    with pytest.raises(InputError, match="'plum', but 'apple' in the model"):
-        fewnode.load(folder, labels={"apple-0": "plum"})
+    corrected = fewnode.load(folder, labels={"apple-0": "plum"})
+    assert corrected.predict(["apple-0"]).to_frame().label.tolist() == ["plum"]
 
 
 def test_a_graph_that_does_not_fit_is_refused(planted, folder):

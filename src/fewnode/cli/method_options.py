@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fewnode.storage import SavedModel
 
 BaseLabels = Annotated[
-    Path | None, option(LABELS, "FILE", "Labels of other classes, which vnt-gppe learns from.")
+    str | None, option(LABELS, "FILE", "Labels of other classes, which vnt-gppe learns from.")
 ]
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sized
+from collections.abc import Collection, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +16,7 @@ from fewnode.core.errors import InputError
 if TYPE_CHECKING:
     from fewnode.io.dialect import Dialect
     from fewnode.labels.table import LabelTable
+    from fewnode.storage import SavedModel
     from fewnode.tables.graph import Graph
 
 GRAPH, LABELS, OUTPUT, METHOD = "Graph", "Labels", "Output", "Method"
@@ -44,13 +45,18 @@ KeepSpelling = Annotated[
 
 @dataclass(frozen=True)
 class GraphOptions:
+    # Tables are named by text, not by a Path, which would mangle a database's address.
     graph: Annotated[
-        Path,
+        list[str] | None,
         Argument(
-            metavar="GRAPH", help="An edge table, or a GraphML, GEXF, GML, Pajek or Matrix Market file."
+            metavar="[GRAPH]...",
+            help="A graph file, or tables of edges: files, or DATABASE#TABLE.",
+            show_default=False,
         ),
-    ]
-    nodes: Annotated[Path | None, option(GRAPH, "FILE", "Node table; its columns become features.")] = None
+    ] = None
+    nodes: Annotated[
+        list[str] | None, option(GRAPH, "FILE", "Node table; its columns become features. One for each kind.")
+    ] = None
     features: Annotated[
         Path | None, option(GRAPH, "FILE", "A .npy or SciPy .npz matrix whose rows follow --nodes.")
     ] = None
@@ -66,6 +72,13 @@ class GraphOptions:
     target_column: Annotated[str | None, option(LAYOUT, "COLUMN", "Where an edge ends.")] = None
     weight_column: Annotated[str | None, option(LAYOUT, "COLUMN", "Edge weights; 'none' drops them.")] = None
     edge_type_column: Annotated[str | None, option(LAYOUT, "COLUMN", "What --edge-type looks at.")] = None
+    node_type_column: Annotated[
+        str | None, option(LAYOUT, "COLUMN", "The kinds of node; 'none' merges them.")
+    ] = None
+    id_spaces: Annotated[
+        bool | None,
+        option(LAYOUT, "", "Whether each kind of node has its own ids.", "--id-spaces/--no-id-spaces"),
+    ] = None
     column_type: Annotated[
         list[str] | None, option(LAYOUT, "COLUMN=TYPE", "text, category, number, date or list. Repeatable.")
     ] = None
@@ -77,13 +90,20 @@ class GraphOptions:
     sheet: Annotated[str | None, option(LAYOUT, "NAME", "The sheet of an Excel workbook.")] = None
 
     @property
-    def paths(self) -> list[Path | None]:
-        return [self.graph, self.nodes, self.features]
+    def paths(self) -> list[str | Path | None]:
+        return [*(self.graph or ()), *(self.nodes or ()), self.features]
 
     @property
     def meaning(self) -> dict[str, Any]:
         """The options given that decide what the edges mean. A saved model remembers them."""
-        names = ("directed", "edge_type", "edge_type_column", "weight_column")
+        names = (
+            "directed",
+            "edge_type",
+            "edge_type_column",
+            "weight_column",
+            "node_type_column",
+            "id_spaces",
+        )
         return {name: getattr(self, name) for name in names if getattr(self, name) not in (None, [])}
 
     def following(self, saved: dict[str, Any]) -> "GraphOptions":
@@ -104,15 +124,17 @@ class GraphOptions:
 
     @property
     def side_dialect(self) -> "Dialect":
-        """For label and candidate files, which have their own sheets and need no header."""
+        """For label and candidate files, which need no header."""
         from fewnode.io.dialect import Dialect
 
-        return Dialect(encoding=self.encoding)
+        return Dialect(encoding=self.encoding, sheet=self.sheet)
 
-    def read(self) -> "Graph":
+    def read(self, model: "SavedModel | None" = None) -> "Graph":
+        """The graph; for a saved `model`, read as its own graph was."""
+        from fewnode.core.graph import RULES
         from fewnode.io.read import read_graph
 
-        return read_graph(
+        graph = read_graph(
             self.graph,
             self.nodes,
             self.features,
@@ -127,44 +149,73 @@ class GraphOptions:
             ignore=self.ignore or (),
             types=dict(split_pairs(self.column_type, "--column-type")),
             dialect=self.dialect,
+            node_type_column=self.node_type_column,
+            id_spaces=self.id_spaces,
+            rules=RULES if model is None else model.rules,
         )
+        return graph if model is None else model.as_read_then(graph)
+
+    def read_nodes(self, path: str, graph: "Graph") -> list[str]:
+        """A list of the graph's nodes."""
+        from fewnode.labels.files import read_nodes
+
+        return read_nodes(path, graph, dialect=self.side_dialect, graph_files=self.paths)
 
 
 @dataclass(frozen=True)
 class LabelOptions:
     labels: Annotated[
-        list[Path] | None, option(LABELS, "FILE", "A table of nodes and their classes. Repeatable.")
+        list[str] | None, option(LABELS, "FILE", "Nodes and their classes. A later file corrects an earlier.")
     ] = None
     label_column: Annotated[
         str | None, option(LABELS, "COLUMN", "A node column of classes, blank where unknown.")
     ] = None
     class_column: ClassColumn = None
     keep_spelling: KeepSpelling = False
+    multi_label: Annotated[
+        bool | None,
+        option(
+            LABELS,
+            "",
+            "Whether a node may have several classes. Default: as the labels show.",
+            "--multi-label/--no-multi-label",
+        ),
+    ] = None
 
     @property
-    def paths(self) -> list[Path | None]:
+    def paths(self) -> list[str | Path | None]:
         return list(self.labels or ())
 
     def require(self) -> None:
         if not self.labels and self.label_column is None:
             raise InputError(
                 "Give some labels, as --labels FILE or --label-column COLUMN. "
-                "If you have none yet, `fewnode suggest` picks the nodes to label."
+                "If you have none yet, `fewnode label` helps to make them, and --classes needs only their names."
             )
 
-    def read(self, source: GraphOptions, graph: "Graph") -> "LabelTable":
+    def read(self, source: GraphOptions, graph: "Graph", classes: Collection | None = None) -> "LabelTable":
         """The labels of the files and of the column, as one table."""
         from fewnode.labels.merge import add_labels
         from fewnode.labels.table import labels_from_column
 
-        files = self.read_files(self.labels, source, graph)
+        files = self.read_files(self.labels, source, graph, classes)
         if self.label_column is None:
             return files
-        column = labels_from_column(graph, self.label_column, keep_spelling=self.keep_spelling)
+        column = labels_from_column(
+            graph.named_like(files),
+            self.label_column,
+            keep_spelling=self.keep_spelling,
+            multi_label=self.multi_label,
+            classes=classes,
+        )
         return add_labels(column, files, self.keep_spelling, f"the column {self.label_column!r}")
 
     def read_files(
-        self, paths: list[Path] | Path | None, source: GraphOptions, graph: "Graph"
+        self,
+        paths: list[str] | str | None,
+        source: GraphOptions,
+        graph: "Graph",
+        classes: Collection | None = None,
     ) -> "LabelTable":
         from fewnode.labels.files import read_labels
         from fewnode.labels.table import LabelTable
@@ -176,24 +227,26 @@ class LabelOptions:
             graph,
             class_column=self.class_column,
             keep_spelling=self.keep_spelling,
+            multi_label=self.multi_label,
+            classes=classes,
             dialect=source.side_dialect,
+            graph_files=source.paths,
         )
 
 
 @dataclass(frozen=True)
 class CandidateOptions:
     candidates: Annotated[
-        Path | None, option(LABELS, "FILE", "Only these nodes belong to the classes and are listed.")
+        str | None, option(LABELS, "FILE", "Only these nodes belong to the classes and are listed.")
     ] = None
     where: Annotated[
         list[str] | None, option(LABELS, "COLUMN=VALUE", "The candidates by a cell, as type=airport.")
     ] = None
 
     def read(self, source: GraphOptions, graph: "Graph") -> list[str] | None:
-        from fewnode.labels.files import read_nodes
         from fewnode.tables.selection import nodes_where
 
-        listed = read_nodes(self.candidates, graph, dialect=source.side_dialect) if self.candidates else None
+        listed = source.read_nodes(self.candidates, graph) if self.candidates else None
         return nodes_where(graph, split_pairs(self.where, "--where"), listed) if self.where else listed
 
 
@@ -213,7 +266,12 @@ class ClassOptions:
 
     def read(self) -> dict[str, Any]:
         """The `classes` and `shares` of `fewnode.fit`."""
-        return {"classes": self.classes and self.classes.split(","), "shares": self._shares()}
+        from fewnode.labels.classes import read_classes
+
+        return {
+            "classes": None if self.classes is None else read_classes(self.classes),
+            "shares": self._shares(),
+        }
 
     def _shares(self) -> dict[str, float] | str | None:
         if self.shares is None or "=" not in self.shares:
@@ -228,15 +286,15 @@ class ClassOptions:
         }
 
 
-def read_labelled(source: GraphOptions, given: LabelOptions) -> "tuple[Graph, dict]":
+def read_labelled(source: GraphOptions, given: LabelOptions) -> "tuple[Graph, LabelTable]":
     """The graph, without the columns that hold classes, and `{node: class}`. Says what was read."""
     from fewnode.labels.leaks import hide_labels
 
     graph = source.read()
     table = given.read(source, graph)
-    graph = hide_labels(graph, table)
+    graph = hide_labels(graph.named_like(table), table)
     notes(graph.notes)
-    return graph, table.labels
+    return graph, table
 
 
 def caution_without_labels(graph: "Graph", labels: Sized) -> None:

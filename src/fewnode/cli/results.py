@@ -1,5 +1,6 @@
 """What `classify` and `predict` make of a fitted model: the table, the summary and the report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,7 +48,7 @@ class ResultOptions:
         list[str] | None, option(OUTPUT, "COLUMN", "Copy a node column into the output. Repeatable.")
     ] = None
 
-    def check(self, inputs: list[Path | None], save: Path | None) -> None:
+    def check(self, inputs: Iterable[str | Path | None], save: Path | None) -> None:
         """Refuse, before any work, outputs that could not be written or would replace an input."""
         from fewnode.io.write import check_format, check_outputs
 
@@ -57,7 +58,14 @@ class ResultOptions:
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is a web page, so end {self.report} in .html.")
 
-    def columns(self, graph: "Graph") -> list[str]:
+    def check_against(self, graph: "Graph") -> None:
+        """Refuse, before the slow work, a column that `graph` lacks or an output that holds typed labels."""
+        from fewnode.labels.guard import protect_labels
+
+        self._columns(graph)
+        notes(protect_labels(self.out, graph))
+
+    def _columns(self, graph: "Graph") -> list[str]:
         return [graph.column_name(name, "--with-column") for name in self.with_column or ()]
 
     def write(self, fitted: "Fitted", graph: "Graph", nodes: list[str] | None) -> None:
@@ -77,7 +85,7 @@ class ResultOptions:
         if self.rank is not None and not self.probabilities:
             own = f"p({shown.classes[shown.class_number(self.rank)]})"
             result = result.select([name for name in result.column_names if name == own or name[:2] != "p("])
-        for name, cells in replace(shown, columns=graph.columns).node_columns(self.columns(graph)).items():
+        for name, cells in replace(shown, columns=graph.columns).node_columns(self._columns(graph)).items():
             result = result.append_column(name, cells)
         if self.explain:
             from fewnode.methods.explain import explain

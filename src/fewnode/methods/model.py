@@ -1,6 +1,6 @@
 """A prepared and a fitted method: the one path from ids to rows, through the hooks, and back."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,8 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.prediction import Prediction, Review
 from fewnode.features.encoder import Encoder
-from fewnode.labels.leaks import repeating_columns
+from fewnode.labels.leaks import leaking_columns
+from fewnode.labels.merge import as_table
 from fewnode.methods.contract import Hooks, Inputs, seeded
 from fewnode.methods.decision import decide, has_evidence, with_given
 from fewnode.methods.explain import explain
@@ -70,7 +71,7 @@ class Prepared:
     def task(self, labels: LabelMapping, **options: Any) -> Task:
         """The arguments of `fit`, checked and turned into rows."""
         task = make_task(self.graph, labels, self.base_labels, **options)
-        self._check_no_leak(task.labels, getattr(labels, "name", None))
+        self._check_no_leak(labels)
         return task
 
     def fit(self, labels: LabelMapping, **options: Any) -> "Fitted":
@@ -130,9 +131,9 @@ class Prepared:
             raise InputError(f"This method has no embeddings{when}. Use auto or vnt.")
         return embeddings
 
-    def _check_no_leak(self, given: Labels, source: Hashable) -> None:
+    def _check_no_leak(self, labels: LabelMapping) -> None:
         used = self.encoder.column_names
-        suspects = [source, *repeating_columns(self.graph, given.to_dict(self.graph.ids))] if used else []
+        suspects = leaking_columns(self.graph, as_table(labels, keep_spelling=True)) if used else {}
         if leaks := [name for name in used if name in suspects]:
             raise InputError(
                 f"The column {some(leaks)} holds the classes, and was prepared as a feature. "

@@ -198,8 +198,9 @@ class SavedModel:
                 f"labels for: {some(gone)}. Give the whole graph, old nodes and new, "
                 "or fit the model to other labels."
             )
+        several = any(isinstance(value, list) for value in saved.values())
         notes = [f"Dropped the labels of nodes that have left the graph: {some(gone)}."] if gone else []
-        return replace(as_table(present, keep_spelling=True), notes=tuple(notes))
+        return replace(as_table(present, keep_spelling=True, multi_label=several), notes=tuple(notes))
 
 
 def _task_options(graph: Graph, record: Record) -> Record:

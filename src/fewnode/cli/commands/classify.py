@@ -18,14 +18,14 @@ from fewnode.cli.results import ResultOptions
 def classify(
     source: GraphOptions,
     given: LabelOptions,
+    declared: ClassOptions,
     scope: CandidateOptions,
     results: ResultOptions,
     keep: SaveOptions,
     choice: MethodOptions,
-    declared: ClassOptions = ClassOptions(),  # noqa: B008
     base_labels: BaseLabels = None,
     validation: Annotated[
-        Path | None, option(LABELS, "FILE", "More labels, to stop and select on; gil trains on them.")
+        str | None, option(LABELS, "FILE", "More labels, to stop and select on; gil trains on them.")
     ] = None,
     model: Annotated[Path | None, option(METHOD, "DIR", "Start from a model of `fewnode prepare`.")] = None,
     ray_address: RayAddress = None,
@@ -47,19 +47,23 @@ def classify(
     method = choice.make() if saved is None else saved.method
     keep.check(method)
     source = source if saved is None else source.following(saved.read_with)
-    graph = source.read() if saved is None else saved.as_read_then(source.read())
-    results.columns(graph)
+    graph = source.read(saved)
+    asked = declared.read()
+    labels = given.read(source, graph, asked["classes"])
+    graph = graph.named_like(labels)
+    results.check_against(graph)
     nodes = scope.read(source, graph)
     with cluster(ray_address):
         fitted = fit(
             graph,
-            given.read(source, graph),
+            labels,
             method=saved or method,
             candidates=nodes,
             base_labels=given.read_files(base_labels, source, graph),
             validation=given.read_files(validation, source, graph),
             text_model=choice.text_model,
-            **declared.read(),
+            keep_spelling=given.keep_spelling,
+            **asked,
         )
     keep.write(fitted, source)
     results.write(fitted, graph, nodes)

@@ -35,7 +35,8 @@ def predict(
     saved = SavedModel.open(model, device)
     keep.check(saved.method)
     source = source.following(saved.read_with)
-    graph = saved.as_read_then(source.read())
+    graph = source.read(saved)
+    results.check_against(graph)
     nodes = scope.read(source, graph)
     with cluster(ray_address):
         fitted = saved.fitted(

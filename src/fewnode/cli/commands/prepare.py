@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
@@ -15,7 +14,7 @@ def prepare(
     choice: MethodOptions,
     base_labels: BaseLabels = None,
     base_validation: Annotated[
-        Path | None, option(LABELS, "FILE", "Labels of yet other classes, to stop and select on.")
+        str | None, option(LABELS, "FILE", "Labels of yet other classes, to stop and select on.")
     ] = None,
     ways: Annotated[int | None, option(METHOD, "N", "Classes in the tasks to come.", min=2)] = None,
     shots: Annotated[int | None, option(METHOD, "K", "Labels a class in those tasks.", min=1)] = None,
