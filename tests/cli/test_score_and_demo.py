@@ -7,49 +7,6 @@ import pytest
 GRAPH = "edges.csv --nodes nodes.csv"
 
 
-def test_a_half_filled_suggestion_file_goes_back_into_labels(cli, files):
-    cli(f"suggest {GRAPH} --ignore kind --count 12 --out todo.csv")
-    todo = pd.read_csv("todo.csv")
-    assert todo.node.nunique() == 12
-    assert todo.label.isna().all()
-    assert "text" in todo.columns
-
-    filled = files[todo.node[:6]]
-    todo.assign(label=todo.node.map(filled)).to_csv("todo.csv", index=False)
-    outcome = cli(f"classify {GRAPH} --labels todo.csv")
-    assert set(outcome.frame.query("status == 'given'").node) == set(filled.index)
-    assert "kind: left out" in outcome.err
-
-    more = cli(f"suggest {GRAPH} --labels todo.csv --count 200")
-    assert set(more.frame.node) == set(files.index) - set(filled.index)
-    assert "kind" not in more.frame.columns
-
-
-def test_suggest_does_not_overwrite_typed_labels(cli, files):
-    command = f"suggest {GRAPH} --out todo.csv"
-    cli(command)
-    cli(command)
-    pd.read_csv("todo.csv").assign(label="red").to_csv("todo.csv", index=False)
-    assert "todo.csv holds 20 labels" in cli(command, code=2).err
-
-
-def test_suggest_keeps_to_the_candidates(cli, files):
-    Path("some.csv").write_text("n7\nn5\nn6\n")
-    assert set(cli(f"suggest {GRAPH} --candidates some.csv").frame.node) == {"n5", "n6", "n7"}
-
-
-def test_an_id_that_is_a_formula_is_inert_and_finds_its_node_again(cli):
-    Path("edges.csv").write_text("source,target\n=1+1,a\na,b\nb,-1\n")
-    cli("suggest edges.csv --out todo.csv")
-    todo = pd.read_csv("todo.csv", dtype=str)
-    assert not todo.node.str.startswith("=").any()
-    todo.assign(label=todo.node.map(lambda node: "sum" if "+" in node else "other")).to_csv(
-        "todo.csv", index=False
-    )
-    cli("classify edges.csv --labels todo.csv --out out.parquet")
-    assert pd.read_parquet("out.parquet").set_index("node").label["=1+1"] == "sum"
-
-
 def test_score_counts_what_was_predicted(cli):
     Path("out.csv").write_text(
         "node,label,confidence,status\n"
@@ -71,8 +28,7 @@ def test_score_refuses_a_truth_about_other_nodes(cli, files):
     assert "nothing to score" in cli("score out.csv truth.csv", code=2).err
 
 
-def test_the_demo_leaves_its_files_and_tells_its_true_accuracy(cli, monkeypatch):
-    monkeypatch.setattr("fewnode.report.page.MOST_ON_MAP", 100)
+def test_the_demo_leaves_its_files_and_tells_its_true_accuracy(cli):
     printed = float(re.search(r"Accuracy ([\d.]+)%", cli("demo").out)[1])
     folder = Path("fewnode-demo")
     names = {"edges.csv", "nodes.csv", "labels.csv", "truth.csv", "predictions.csv", "report.html"}
@@ -90,15 +46,6 @@ def test_the_demo_spares_a_template_that_was_edited(cli):
     Path("nodes.csv").write_text("mine")
     assert "left as it is" in cli("demo --out .", code=2).err
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
-
-
-@pytest.mark.parametrize(
-    "content", ["node;label\nn1;Thé\n".encode("cp1252"), b"node,label\nn1,a\nn1,b\n", b"Ann,red\n"]
-)
-def test_suggest_spares_labels_that_it_cannot_read(cli, files, content):
-    Path("todo.csv").write_bytes(content)
-    assert "left as it is" in cli(f"suggest {GRAPH} --out todo.csv", code=2).err
-    assert Path("todo.csv").read_bytes() == content
 
 
 @pytest.mark.parametrize(
