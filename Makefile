@@ -31,5 +31,5 @@ $(VENV)/has-package: pyproject.toml pins.txt | $(BIN)/python
 
 $(VENV)/has-extras: pyproject.toml pins.txt | $(BIN)/python
 	@echo "Installing fewnode and its extras into $(VENV). The first time, this takes a few minutes."
-	$(INSTALL) --editable '.[baselines,text,ray,dev]'
+	$(INSTALL) --editable '.[baselines,databases,text,ray,dev]'
 	@touch $@ $(VENV)/has-package

@@ -80,7 +80,7 @@ class GraphOptions:
         option(LAYOUT, "", "Whether each kind of node has its own ids.", "--id-spaces/--no-id-spaces"),
     ] = None
     column_type: Annotated[
-        list[str] | None, option(LAYOUT, "COLUMN=TYPE", "text, category, number, date or list. Repeatable.")
+        list[str] | None, option(LAYOUT, "COLUMN=TYPE", "text, category, number, date(-dmy, -mdy) or list.")
     ] = None
     header: Annotated[
         bool | None, option(LAYOUT, "", "Whether tables name their columns.", "--header/--no-header")
@@ -190,7 +190,7 @@ class LabelOptions:
         if not self.labels and self.label_column is None:
             raise InputError(
                 "Give some labels, as --labels FILE or --label-column COLUMN. "
-                "If you have none yet, `fewnode label` helps to make them, and --classes needs only their names."
+                "If you have none yet, `fewnode label` helps to make them; --classes needs only names."
             )
 
     def read(self, source: GraphOptions, graph: "Graph", classes: Collection | None = None) -> "LabelTable":
