@@ -1,4 +1,4 @@
-"""A generated shop catalogue, for the demo: products, and which of them are bought together."""
+"""A generated shop, for the demo: products, the customers who buy them, and their sellers."""
 
 from dataclasses import dataclass
 
@@ -31,11 +31,16 @@ THINGS = "set kit box bag cover brush stand holder basket rack tray case"
 QUALITIES = "large small folding classic deluxe compact sturdy light everyday premium mini handy"
 LOOKS = "red blue green black white grey steel wooden bamboo cotton striped recycled"
 BRANDS = "Alder Birch Cedar Elm Hazel Larch Maple Oak Rowan Willow Yew Juniper"
+# For each type of edge: its source, how many there are for each product, and the share of them that keep to
+# the source's favourite department.
+RELATIONS = {"bought": ("customer", 3, 0.7), "viewed": ("customer", 5, 0.0), "sells": ("seller", 1, 0.6)}
+# For each other kind of node: how its ids begin, and how many products there are to each.
+KINDS = {"customer": ("C", 2), "seller": ("S", 25)}
 
 
 @dataclass(frozen=True)
 class Shop:
-    """`nodes` is product, title, brand, price; `labels` and `truth` are product, department."""
+    """`nodes` is id, type, title, brand, price; `labels` and `truth` are product, department."""
 
     edges: pd.DataFrame
     nodes: pd.DataFrame
@@ -44,7 +49,7 @@ class Shop:
 
 
 def generate_shop(n_products: int = 1500, labels_a_class: int = 3, seed: int = 0) -> Shop:
-    """Many titles name no department, many links cross departments, and the brand says nothing."""
+    """Many titles name no department, many purchases cross them, and brands and views say nothing."""
     rng = np.random.default_rng(seed)
     shares, prices, goods = zip(*DEPARTMENTS.values(), strict=True)
     department = rng.choice(len(shares), n_products, p=shares)
@@ -57,9 +62,10 @@ def generate_shop(n_products: int = 1500, labels_a_class: int = 3, seed: int = 0
     thing = pd.Series(own[department, rng.integers(own.shape[1], size=n_products)])
     thing = thing.where(rng.random(n_products) < 0.65, pick(THINGS))
     price = np.array(prices)[department] * rng.lognormal(sigma=0.6, size=n_products)
-    nodes = pd.DataFrame(
+    catalogue = pd.DataFrame(
         {
-            "product": products,
+            "id": products,
+            "type": "product",
             "title": pick(QUALITIES).str.capitalize() + " " + pick(LOOKS) + " " + thing,
             "brand": pick(BRANDS),
             "price": np.where(rng.random(n_products) < 0.05, np.nan, (price.round() + 0.99).round(2)),
@@ -67,21 +73,31 @@ def generate_shop(n_products: int = 1500, labels_a_class: int = 3, seed: int = 0
     )
     truth = pd.DataFrame({"product": products, "department": np.array(list(DEPARTMENTS))[department]})
     labels = truth.groupby("department").sample(labels_a_class, random_state=rng).sort_index()
-    first, second = _bought_together(department, 4 * n_products, rng)
-    return Shop(pd.DataFrame({"source": products[first], "target": products[second]}), nodes, labels, truth)
+    people = {
+        kind: np.array([f"{prefix}-{number:04}" for number in range(1, max(n_products // ratio, 1) + 1)])
+        for kind, (prefix, ratio) in KINDS.items()
+    }
+    favourites = {kind: rng.choice(len(shares), len(ids), p=shares) for kind, ids in people.items()}
+    edges = []
+    for name, (kind, count, inside) in RELATIONS.items():
+        sources, targets = _links(favourites[kind], department, count, inside, rng)
+        edges.append(
+            pd.DataFrame({"source": people[kind][sources], "target": products[targets], "type": name})
+        )
+    nodes = [catalogue, *(pd.DataFrame({"id": ids, "type": kind}) for kind, ids in people.items())]
+    return Shop(pd.concat(edges, ignore_index=True), pd.concat(nodes, ignore_index=True), labels, truth)
 
 
-def _bought_together(department: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """(2, pairs). Some products sell far more than others; three links in four keep to a department."""
-    order = np.argsort(department, kind="stable")
-    popularity = rng.lognormal(sigma=0.7, size=len(order))
-    ladder = np.concatenate([[0], (popularity / popularity.sum()).cumsum()])
-    bounds = ladder[np.searchsorted(department[order], np.arange(department.max() + 2))]
-
-    def product_at(heights: np.ndarray) -> np.ndarray:
-        return order[np.searchsorted(ladder[1:-1], heights)]
-
-    first = product_at(rng.random(count))
-    inside = rng.uniform(bounds[department[first]], bounds[department[first] + 1])
-    second = product_at(np.where(rng.random(count) < 0.7, inside, rng.random(count)))
-    return np.unique(np.sort([first, second], axis=0)[:, first != second], axis=1)
+def _links(
+    favourite: np.ndarray, department: np.ndarray, count: int, inside: float, rng: np.random.Generator
+) -> np.ndarray:
+    """(2, pairs) of a person and a product. Each product has one; some are far more popular than others."""
+    popularity = rng.lognormal(sigma=0.7, size=len(department))
+    further = rng.choice(len(department), (count - 1) * len(department), p=popularity / popularity.sum())
+    products = np.concatenate([np.arange(len(department)), further])
+    order = np.argsort(favourite, kind="stable")
+    bounds = np.searchsorted(favourite[order], np.arange(len(DEPARTMENTS) + 1))
+    low, high = bounds[department[products]], bounds[department[products] + 1]
+    loyal = (rng.random(len(products)) < inside) & (high > low)
+    people = order[rng.integers(np.where(loyal, low, 0), np.where(loyal, high, len(order)))]
+    return np.unique([people, products], axis=1)

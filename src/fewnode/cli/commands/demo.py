@@ -7,7 +7,7 @@ from typer import Option
 from fewnode.cli.commands.classify import classify
 from fewnode.cli.console import note
 from fewnode.cli.method_options import MethodOptions, SaveOptions
-from fewnode.cli.options import CandidateOptions, GraphOptions, LabelOptions, Seed
+from fewnode.cli.options import CandidateOptions, ClassOptions, GraphOptions, LabelOptions, Seed
 from fewnode.cli.results import ResultOptions
 from fewnode.core.errors import InputError
 
@@ -29,7 +29,8 @@ def demo(
     edges, nodes, labels, truth = texts
     predictions, report = out / "predictions.csv", out / "report.html"
 
-    note(f"A generated shop: {len(shop.nodes):,} products, of which {len(shop.labels)} are labelled.", "bold")
+    sizes = ", ".join(f"{count:,} {kind}s" for kind, count in shop.nodes.type.value_counts().items())
+    note(f"A generated shop: {sizes}. {len(shop.labels)} products are labelled.", "bold")
     command = [
         "classify",
         edges,
@@ -44,8 +45,9 @@ def demo(
     ]
     note(f"$ fewnode {shlex.join(map(str, command))}\n", "cyan")
     classify(
-        GraphOptions(edges, nodes),
-        LabelOptions([labels]),
+        GraphOptions([str(edges)], [str(nodes)]),
+        LabelOptions([str(labels)]),
+        ClassOptions(),
         CandidateOptions(),
         ResultOptions(predictions, report),
         SaveOptions(),
