@@ -62,6 +62,19 @@ class Describer:
         spans = (slice(links.indptr[row], links.indptr[row + 1]) for row in rows)
         return [links.indices[span][np.argsort(-links.data[span], kind="stable")[:limit]] for span in spans]
 
+    def peers(self, row: int, limit: int) -> np.ndarray:
+        """Nodes of `row`'s kind that share its neighbours of other kinds. A rare one counts for most."""
+        links, kinds = self.graph.undirected, self.graph.kinds
+        (near,) = self.neighbours(np.array([row]), SAMPLE)
+        if kinds is None:
+            return near[:0]
+        degrees = links.indptr[near + 1] - links.indptr[near]
+        shared = links[near[(kinds.codes[near] != kinds.codes[row]) & (degrees <= SAMPLE)]]
+        sizes = np.diff(shared.indptr)
+        rows, places = np.unique(shared.indices, return_inverse=True)
+        rows = rows[np.argsort(-np.bincount(places, 1 / sizes.repeat(sizes), len(rows)), kind="stable")]
+        return rows[(kinds.codes[rows] == kinds.codes[row]) & (rows != row)][:limit]
+
 
 def clipped(cells: pa.Array, length: int) -> pa.Array:
     """Cells longer than `length` end in an ellipsis."""

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from fewnode.active.describe import Describer, clipped
-from fewnode.methods.explain import describe_steps, explain
+from fewnode.methods.explain import explain
 from fewnode.methods.model import Fitted
 from fewnode.report.outcome import Outcome
 
@@ -50,12 +50,12 @@ def describe_reasons(fitted: Fitted, rows: np.ndarray) -> dict[str, Any]:
     explanation = explain(fitted, rows)
     used = explanation.sources >= 0
     sources, source_places = np.unique(explanation.sources[used], return_inverse=True)
-    steps, step_places = np.unique(explanation.steps[used], return_inverse=True)
+    connections = explanation.connections().dictionary_encode()
     return {
         "basis": explanation.basis,
         "ids": explanation.ids.text.take(sources).to_pylist(),
-        "distances": [describe_steps(count) for count in steps],
-        "pairs": _by_row(used.sum(axis=1), source_places, step_places),
+        "distances": connections.dictionary.to_pylist(),
+        "pairs": _by_row(used.sum(axis=1), source_places, connections.indices.to_numpy()),
     }
 
 

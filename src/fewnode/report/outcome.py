@@ -33,7 +33,8 @@ class Outcome:
             )
             pairs.append(np.stack([part.rows[places], classes])[:, status[part.rows[places]] == ABSENT])
             confidence[part.rows], status[part.rows] = part.confidence, part.status
-        return cls(membership(*np.hstack(pairs), n, len(prediction.classes)), confidence, status)
+        rows, classes = np.hstack(pairs)
+        return cls(membership(rows, classes, n, len(prediction.classes)), confidence, status)
 
     def classes_of(self, row: int) -> list[int]:
         return self.members.indices[self.members.indptr[row] : self.members.indptr[row + 1]].tolist()
