@@ -1,0 +1,1 @@
+"""The labelling page: its history of answers, its session and its server."""
