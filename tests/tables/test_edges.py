@@ -87,6 +87,11 @@ def test_the_ends_among_other_columns(read):
     assert read(":START_ID,role,:END_ID\na,x,b\n").ids.text.to_pylist() == ["a", "b"]
 
 
+def test_a_label_file_among_the_edges(read):
+    with pytest.raises(InputError, match=r"b.csv is given as edges, but looks like labels.*`labels=`"):
+        read({"a.csv": "source,target\na,b\n", "b.csv": "node,label\na,x\nb,y\n"})
+
+
 def test_nothing_to_read(read):
     with pytest.raises(InputError, match="nothing to read"):
         read()

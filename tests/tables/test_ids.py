@@ -36,6 +36,9 @@ def pairs(names, n_sources, n_targets, count=400, loops=True):
         ("source,target\n7,007\n", None, ["007", "7"]),
         ("source,target\n1.0,1.1\n1.10,1\n", "id\n1\n1.0\n1.1\n1.10\n", ["1", "1.0", "1.1", "1.10"]),
         ("source,target\n1.0,1.1\n1.10,2.0\n", None, ["1.0", "1.1", "1.10", "2.0"]),
+        ("source,target\nZo\u00eb,a b\nZoe\u0308,a\xa0b\n", None, ["Zo\u00eb", "a b"]),
+        ("source,target,n\na,b,1\nTotal,,1\n", "id,size\na,2\nb,3\nTotal,5\n", ["a", "b"]),
+        ("source,target\na,b\nb,Total\n", "id,size\na,2\nb,3\nTotal,9\n", ["a", "b", "Total"]),
         ("source,target\n1E5,100000\n", None, ["100000", "1E5"]),
     ],
 )

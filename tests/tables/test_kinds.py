@@ -40,8 +40,10 @@ def assert_is_the_example(graph):
         pair = frozenset if start == end else tuple
         found = zip(numbers[each.sources], numbers[each.targets], strict=True)
         assert set(map(pair, found)) == set(map(pair, links(each.name)))
-    merged = sum(each.matrix(graph.n_nodes) for each in graph.relations)
-    assert ((merged + merged.T > 0) != (graph.undirected > 0)).nnz == 0
+    related = {
+        frozenset(pair) for each in graph.relations for pair in zip(each.sources, each.targets, strict=True)
+    }
+    assert related == set(map(frozenset, zip(*graph.adjacency.nonzero(), strict=True)))
 
 
 @pytest.mark.parametrize("name", ["type", ":LABEL", "Node Kind"])

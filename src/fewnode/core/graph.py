@@ -10,10 +10,11 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from fewnode.core.ids import NodeIds
-from fewnode.core.kinds import Kinds, Relation, tamed
+from fewnode.core.kinds import Kinds, Relation
+from fewnode.core.weights import are_equal, tamed
 
 Matrix: TypeAlias = np.ndarray | sp.csr_array
-COLUMN_TYPES = ("text", "category", "number", "date", "list")
+COLUMN_TYPES = ("text", "category", "number", "date", "date-dmy", "date-mdy", "list")
 # The edition of the rules by which a graph is read. A saved model keeps the one that it was made with.
 RULES = 2
 
@@ -56,8 +57,9 @@ class GraphData:
     def links(self) -> sp.csr_array:
         """The adjacency with the weights that methods use."""
         given = self.adjacency
-        if self.rules == 1 or (weights := tamed(given.data)) is given.data:
+        if self.rules == 1 or are_equal(given.data):
             return given
+        weights = tamed(given.tocoo(copy=False), self.ids.keys)
         return sp.csr_array((weights, given.indices, given.indptr), shape=given.shape)
 
     @cached_property

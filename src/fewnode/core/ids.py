@@ -1,7 +1,8 @@
 """Node ids: turned into row numbers on the way in, and back on the way out."""
 
 import re
-from collections.abc import Hashable, Iterable
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -20,12 +21,12 @@ _SCIENTIFIC = r"^-?\d(\.\d+)?[eE]\+\d{1,2}$"
 def number_spelling(text: pa.Array) -> pa.Array:
     """`7` for the `7.0` of pandas and `100000` for a spreadsheet's `1E+05`. Other text stays as it is."""
     text = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0+$", r"\1")
-    scientific = pc.match_substring_regex(text, _SCIENTIFIC).fill_null(False)
-    if not scientific.true_count:
-        return text
-    typed = text.filter(scientific).to_pylist()
-    spelled = [str(int(value)) if (value := Decimal(cell)) == int(value) else cell for cell in typed]
-    return pc.replace_with_mask(text, scientific, pa.array(spelled, text.type))
+    return _rewritten(text, _SCIENTIFIC, lambda cell: str(int(x)) if (x := Decimal(cell)) == int(x) else cell)
+
+
+def letter_spelling(text: pa.Array) -> pa.Array:
+    """With accents joined to their letters, which macOS keeps apart, and plain spaces for no-break ones."""
+    return _rewritten(text, r"\pM|\xa0", lambda cell: unicodedata.normalize("NFC", cell).replace("\xa0", " "))
 
 
 def without_zeros(text: pa.Array) -> pa.Array:
@@ -175,6 +176,15 @@ class NodeIds:
         return rows
 
 
+def _rewritten(text: pa.Array, pattern: str, rewrite: Callable[[str], str]) -> pa.Array:
+    found = pc.match_substring_regex(text, pattern).fill_null(False)
+    if not found.true_count:
+        return text
+    return pc.replace_with_mask(
+        text, found, pa.array(map(rewrite, text.filter(found).to_pylist()), text.type)
+    )
+
+
 def _text_of(nodes: Iterable[Hashable] | pa.Array) -> pa.Array:
     if isinstance(nodes, pa.Array):
         return nodes.cast(TEXT)
@@ -199,9 +209,8 @@ def _positions(known: pa.Array, cells: pa.Array) -> np.ndarray:
 
 def _respelled_positions(known: pa.Array, cells: pa.Array) -> np.ndarray:
     rows = _positions(known, cells)
-    for respell in (number_spelling, without_zeros):
-        numeric = pc.match_substring_regex(cells, r"^-?\d").fill_null(False).to_numpy(zero_copy_only=False)
-        if not len(missing := np.flatnonzero(numeric & (rows < 0))):
+    for respell in (number_spelling, without_zeros, letter_spelling):
+        if not len(missing := np.flatnonzero(rows < 0)):
             break
         known, cells = respell(known), respell(cells)
         rows[missing] = _positions(known, cells.take(missing))

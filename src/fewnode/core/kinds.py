@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from fewnode.core import weights
+from fewnode.core.ids import NodeIds
+
 
 @dataclass(frozen=True, eq=False)
 class Kinds:
@@ -41,11 +44,14 @@ class Relation:
     targets: np.ndarray
     weights: np.ndarray
 
-    def matrix(self, n_nodes: int) -> sp.csr_array:
-        """(n, n), from sources to targets only, with the weights that methods use."""
-        indptr = np.zeros(n_nodes + 1, dtype=self.targets.dtype)
-        np.cumsum(np.bincount(self.sources, minlength=n_nodes), out=indptr[1:])
-        return sp.csr_array((tamed(self.weights), self.targets, indptr), shape=(n_nodes, n_nodes))
+    def tamed_weights(self, ids: NodeIds) -> np.ndarray:
+        """The weights that methods use."""
+        if weights.are_equal(self.weights):
+            return self.weights
+        shape = len(ids), len(ids)
+        return weights.tamed(
+            sp.coo_array((self.weights, (self.sources, self.targets)), shape=shape), ids.keys
+        )
 
 
 # No edge counts for more than this many times the median one, however heavy it is.

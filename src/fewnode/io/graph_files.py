@@ -1,7 +1,6 @@
-"""Files that hold both nodes and edges, and a node table given beside one."""
+"""From a file that holds both nodes and edges, and node tables beside it, to a graph."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.ids import TEXT, NodeIds
-from fewnode.core.limits import require_memory
 from fewnode.io.formats.document import Document
-from fewnode.io.formats.gml import read_gml
-from fewnode.io.formats.market import read_market
-from fewnode.io.formats.node_link import read_node_link
-from fewnode.io.formats.pajek import read_pajek
-from fewnode.io.formats.xml import read_xml
+from fewnode.io.formats.graphs import read_document  # noqa: F401
 from fewnode.io.graph_copies import earlier_results
-from fewnode.io.source import Source
 from fewnode.tables.assemble import assemble, check_shared
 from fewnode.tables.columns import as_text, distinct_names, drawing_columns
 from fewnode.tables.edge_table import EdgeReader
@@ -28,30 +21,7 @@ from fewnode.tables.numbering import whole_numbers
 from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
 
-Reader = Callable[[Source, str | None], Document]
-
-# Each reader's endings, and how its files begin.
-_FORMATS: dict[Reader, tuple[tuple[str, ...], bytes]] = {
-    read_xml: ((".graphml", ".gexf", ".xml"), rb"<(\?xml|graphml|gexf)"),
-    read_gml: ((".gml",), rb'(Creator\s+".*"\s*)?graph\s*\['),
-    read_market: ((".mtx",), rb"%%MatrixMarket"),
-    read_pajek: ((".net", ".paj"), rb"\*(vertices|network)\s"),
-    read_node_link: ((), rb'(?s)\{.*"(nodes|links|edges)"\s*:\s*\['),
-}
-# Python's objects take about this many times the room of the file.
-_EXPANSION = 10
 _SAMPLE = 2_000
-
-
-def read_document(source: Source, encoding: str | None) -> Document | None:
-    """None if this is no graph file."""
-    start = source.start(1024).removeprefix(b"\xef\xbb\xbf").lstrip()
-    by_content = (reader for reader, (_, begins) in _FORMATS.items() if re.match(begins, start, re.I))
-    by_ending = (reader for reader, (endings, _) in _FORMATS.items() if source.ending in endings)
-    if (reader := next(by_content, None) or next(by_ending, None)) is None:
-        return None
-    require_memory(_EXPANSION * source.size, f"Reading {source.name}", "Save it as CSV or Parquet tables")
-    return reader(source, encoding)
 
 
 def graph_of(

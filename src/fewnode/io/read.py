@@ -8,8 +8,9 @@ from fewnode.core.errors import InputError
 from fewnode.core.graph import RULES
 from fewnode.core.limits import require_memory
 from fewnode.io.dialect import AS_SHOWN, Dialect
+from fewnode.io.formats.graphs import document_in, read_document
 from fewnode.io.formats.matrices import read_matrix
-from fewnode.io.graph_files import graph_of, read_document
+from fewnode.io.graph_files import graph_of
 from fewnode.io.source import AnyPath, Source
 from fewnode.io.tables import open_table
 from fewnode.tables.assemble import assemble, open_sheets
@@ -75,9 +76,10 @@ def read_graph(
     for file in edge_files:
         if (document := read_document(file, dialect.encoding)) is None:
             edge_sheets.append(open_table(file, dialect, "edges", _listed_in(node_sheets, 1)))
-        elif len(edge_files) > 1:
+            document = document_in(edge_sheets[-1])
+        if document is not None and len(edge_files) > 1:
             raise InputError(f"{file.name} holds a whole graph. Give it alone, or give only tables of edges.")
-        else:
+        if document is not None:
             return graph_of(document, node_sheets, matrix, options).select(use, ignore, types)
     # The edges and the nodes each help to tell whether the other's first row is a header.
     if is_linked := _listed_in(edge_sheets, 2):

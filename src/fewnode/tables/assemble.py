@@ -12,7 +12,7 @@ from fewnode.core.graph import RULES, GraphData, Matrix
 from fewnode.core.ids import TEXT, NodeIds
 from fewnode.core.kinds import Kinds
 from fewnode.tables.adjacency import Edges, build_adjacency, build_relations
-from fewnode.tables.edge_columns import lists_nodes
+from fewnode.tables.edge_columns import lists_nodes, refuse_labels
 from fewnode.tables.edge_table import EdgeReader, check_wanted_types, joined_edges
 from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.matrices import FeatureMatrix
@@ -33,6 +33,8 @@ def open_sheets(
     edges: Sequence[Sheet], nodes: Sequence[Sheet], options: ReadOptions
 ) -> tuple[list[EdgeReader], list[NodeTable]]:
     """Without `nodes`, a table among the `edges` may turn out to list nodes."""
+    for sheet in edges[1:]:
+        refuse_labels(sheet)
     if not nodes:
         nodes = [sheet for sheet in edges if lists_nodes(sheet, options)]
         edges = [sheet for sheet in edges if sheet not in nodes]

@@ -74,6 +74,16 @@ def lists_nodes(sheet: Sheet, options: ReadOptions) -> bool:
     return not any(_are_ends(*pair, samples, len(others) == 2) for pair in combinations(others[:3], 2))
 
 
+def refuse_labels(sheet: Sheet) -> None:
+    """Of several tables, one may be a label file that a shell's pattern has put among the edges."""
+    classes = usual_column(sheet.names[1:2], ["label", "class", "classname", "y"])
+    if classes and not end_columns(sheet.names) and (len(sheet.names) == 2 or usual_id_column(sheet.names)):
+        raise InputError(
+            f"{sheet.name} is given as edges, but looks like labels. Give it `labels=` of its own, "
+            "or else call its columns 'source' and 'target'."
+        )
+
+
 def _points_from(key: str, name: str, samples: dict[str, pa.Array], alone: bool) -> bool:
     """Whether the column `name` links each row's own node to another, as in `id,parent_id`."""
     numeric = _are_numbers(samples[name])
@@ -178,7 +188,7 @@ def _refuse_matrix(sheet: Sheet) -> None:
     if labelled or bare:
         raise InputError(
             f"{sheet.name} looks like an adjacency matrix. Give a table with one row for each edge, "
-            "a Matrix Market file, or in Python the matrix to Graph.from_arrays."
+            "or the matrix to Graph.from_arrays."
         )
 
 

@@ -12,9 +12,9 @@ from fewnode.tables.adjacency import Edges, check_weights
 from fewnode.tables.columns import trimmed
 from fewnode.tables.edge_columns import EdgeColumns, is_score
 from fewnode.tables.id_columns import Coded, IdColumn
-from fewnode.tables.node_table import id_cells
+from fewnode.tables.node_table import id_cells, says_total
 from fewnode.tables.nouns import Certainty, Noun, end_nouns, words_of
-from fewnode.tables.numbers import read_numbers
+from fewnode.tables.numbers import Notation, read_numbers
 from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
 
@@ -96,6 +96,8 @@ class EdgeReader:
         for batch in self.sheet.batches():
             places, columns = np.arange(start, start + len(batch)), self.columns
             start += len(batch)
+            if self.sheet.typed and _ends_with_totals(batch, columns.target):
+                batch, places = batch[:-1], places[:-1]
             if self.options.edge_types:
                 kept = self._of_wanted_type(batch)
                 batch, places = batch.filter(kept), places[kept]
@@ -176,7 +178,8 @@ class EdgeReader:
         return np.array([name.casefold() in wanted for name in types], dtype=bool)[coded.indices.to_numpy()]
 
     def _add_weights(self, column: pa.ChunkedArray, places: np.ndarray) -> None:
-        numbers = read_numbers(column, self.sheet.decimal)
+        known = Notation(self.sheet.decimal or ".", legacy=True) if self.options.rules == 1 else Notation()
+        numbers = read_numbers(column, self.sheet.decimal, known)
         self._remark = self._remark or numbers.guess
         name = self.columns.weight or ""
         if self.options.weight is None and is_score(name) and not (numbers.values >= 0).all():
@@ -194,6 +197,11 @@ class EdgeReader:
         weights = np.where(np.isnan(numbers.values), 1.0, numbers.values)
         check_weights(weights, lambda index: self.sheet.where(places[index]), _NO_WEIGHTS)
         self._weights.append(weights)
+
+
+def _ends_with_totals(batch: pa.Table, target: str) -> bool:
+    first, end = (trimmed(column[-1:]).to_pylist() for column in (batch.column(0), batch[target]))
+    return end == [None] and says_total(first[0] or "")
 
 
 def check_wanted_types(readers: Sequence[EdgeReader], options: ReadOptions) -> None:

@@ -25,6 +25,7 @@ from fewnode.tables.columns import (
 from fewnode.tables.id_columns import Coded, IdColumn
 from fewnode.tables.nouns import Certainty, Noun
 from fewnode.tables.numbering import whole_numbers
+from fewnode.tables.numbers import read_numbers
 from fewnode.tables.sheet import Sheet
 
 _COLUMNS_TRIED = 20
@@ -54,7 +55,7 @@ class NodeTable:
         else:
             name = usual_id_column(sheet.names) or best_match(table, ends) or sheet.names[0]
         ids = as_text(id_cells(sheet, table, name, np.arange(len(table))))
-        if sheet.typed and _ends_with_totals(ids):
+        if sheet.typed and _ends_with_totals(ids, table, sheet.decimal):
             sheet = replace(sheet, notes=(*sheet.notes, f"{sheet.name}: skipped the last row, {ids[-1]}"))
             table, ids = table[:-1], ids[:-1]
         columns, kinds = table.drop_columns([name]), None
@@ -163,10 +164,17 @@ def _may_be_padded(cells: pa.Array) -> bool:
     return len(cells) > 0 and text_bytes(cells.cast(TEXT))[0].view(np.int8).min(initial=127) <= 32
 
 
-def _ends_with_totals(ids: pa.Array) -> bool:
-    """`Total` can be a name, but not among ids that are numbered."""
-    last = ids[-1].as_py() if len(ids) > 2 else ""
-    return bool(re.fullmatch(r"(?i)(grand )?totals?:?|sum", last)) and bool(matches(ids[:-1], r"\d").all())
+def says_total(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?i)(grand )?totals?:?|sum", cell))
+
+
+def _ends_with_totals(ids: pa.Array, table: pa.Table, decimal: str) -> bool:
+    """`Total` can be a name, but not among ids that are numbered, nor beside a column's sum."""
+    if len(ids) < 3 or not says_total(ids[-1].as_py()):
+        return False
+    numbers = (read_numbers(column, decimal).values for column in table.columns)
+    sums = (each[-1] != 0 and np.isclose(np.nansum(each[:-1]), each[-1], rtol=1e-3) for each in numbers)
+    return bool(matches(ids[:-1], r"\d").all()) or any(sums)
 
 
 def _are_distinct(ids: pa.Array) -> bool:

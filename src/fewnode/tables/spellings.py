@@ -7,24 +7,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.ids import NodeIds, number_spelling, without_zeros
+from fewnode.core.ids import NodeIds, letter_spelling, number_spelling, without_zeros
 from fewnode.tables.columns import matches
 from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.numbering import number_ends, whole_numbers
 
 # A spreadsheet shows six digits of a long number, and saves what it shows.
 _ROUNDED = r"^\d\.\d{4,5}E\+(1[1-9]|[2-9]\d)$"
+_RESPELLED = r"^0\d+$|^-?\d+[.,]0+$|\d[eE]\+\d+$|\pM|\xa0"
 _MOST_TYPED_IDS = 50_000
 
 
 def merge_spellings(ids: pa.Array, n_listed: int, columns: Sequence[IdColumn]) -> tuple[pa.Array, list[str]]:
     """The ids with each node's once, and a note. The first `n_listed`, which a node table lists, all stay."""
-    if whole_numbers(ids) is not None or not matches(ids, r"^0\d+$|^-?\d+([.,]\d+)?([eE]\+\d+)?$").any():
+    if whole_numbers(ids) is not None or not matches(ids, _RESPELLED).any():
         return ids, []
     _refuse_rounded(ids, n_listed, columns)
-    spelled = ids
-    for respell in (_without_points, _with_lost_zeros):
-        spelled = pa.concat_arrays([ids[:n_listed], respell(spelled, n_listed, columns)[n_listed:]])
+    spelled = _as_listed(ids, number_spelling(ids), n_listed)
+    spelled = _as_listed(spelled, letter_spelling(spelled), n_listed)
+    spelled = pa.concat_arrays([ids[:n_listed], _with_lost_zeros(spelled, n_listed, columns)[n_listed:]])
     changed = np.flatnonzero(pc.not_equal(spelled, ids).to_numpy(zero_copy_only=False))
     if not len(changed):
         return ids, []
@@ -55,12 +56,13 @@ def mistyping_notes(ids: pa.Array) -> list[str]:
     return notes
 
 
-def _without_points(ids: pa.Array, n_listed: int, columns: Sequence[IdColumn]) -> pa.Array:
-    """Where some number occurs in two spellings, all take the node table's, or else plain digits."""
-    plain = number_spelling(ids)
-    if len(without_zeros(plain).unique()) == len(ids):
+def _as_listed(ids: pa.Array, plain: pa.Array, n_listed: int) -> pa.Array:
+    """If some id occurs in two spellings, all take the node table's, or else their `plain` one."""
+    if plain.equals(ids) or len(without_zeros(plain).unique()) == len(ids.unique()):
         return ids
-    return pc.coalesce(_twins(plain, plain[:n_listed], ids[:n_listed]), plain)
+    listed = ids[:n_listed]
+    others = pc.coalesce(_twins(plain, plain[:n_listed], listed), plain)[n_listed:]
+    return pa.concat_arrays([listed, others])
 
 
 def _with_lost_zeros(ids: pa.Array, n_listed: int, columns: Sequence[IdColumn]) -> pa.Array:

@@ -1,0 +1,86 @@
+"""Edge weights as methods use them.
+
+Long-tailed weights, such as sums of money, let one edge drown a node's others. That helps only as far as
+heavier edges stay within communities more than lighter ones do, which can be measured without labels.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+
+# No edge counts for more than this many times the median one.
+_HEAVIEST = 10.0
+# Weights are long-tailed if the top twentieth is above this many times the median.
+_LONG_TAIL = 3.0
+# How many times more the heavier half of long-tailed edges may count than the lighter. The steps are
+# coarse so that a few new edges seldom change the choice, and the least still breaks ties.
+_CONTRASTS = np.array([1.2, 2, 4, 8, 16])
+_QUANTILES = 201
+# Fewer edges can show nothing, and more than `_ENOUGH` need not be held out.
+_FEWEST, _ENOUGH = 100, 20_000
+_FOLDS, _STEPS = 5, 12
+_STANDARD_ERRORS = 3.5
+
+
+def tamed(edges: sp.coo_array, keys: np.ndarray) -> np.ndarray:
+    """The weights of `edges`, in the same order and of a moderate range. `keys` are the nodes' hashes."""
+    weights = edges.data
+    if are_equal(weights):
+        return weights
+    quantiles = np.sort(weights)[np.linspace(0, len(weights) - 1, _QUANTILES).astype(int)]
+    median, top = np.quantile(quantiles, [0.5, 0.95]).astype(np.float32)
+    if top <= _LONG_TAIL * median or len(weights) < _FEWEST:
+        return np.minimum(weights / median, _HEAVIEST)
+    # Equal weights share the middle of their ranks.
+    values, starts, counts = np.unique(quantiles, return_index=True, return_counts=True)
+    ranks = ((starts + counts / 2) / _QUANTILES).astype(np.float32)[np.searchsorted(values, weights)]
+    contrast = _contrast(sp.csr_array((ranks, edges.coords), shape=edges.shape), keys)
+    return np.float32(contrast) ** (2 * ranks - 1)
+
+
+def are_equal(weights: np.ndarray) -> bool:
+    return not len(weights) or weights.min() == weights.max()
+
+
+def _contrast(ranks: sp.csr_array, keys: np.ndarray) -> float:
+    """How many times more alike the ends of heavy edges are than those of light ones."""
+    links = ranks.maximum(ranks.T)
+    linked = np.flatnonzero(np.diff(links.indptr))
+    links = links if len(linked) == len(keys) else links[linked][:, linked]
+    likeness, held_ranks = _held_out_likeness(sp.triu(links, format="coo"), keys[linked])
+    is_heavy = held_ranks > held_ranks.mean()
+    if is_heavy.all() or not is_heavy.any():
+        return _CONTRASTS[0]
+    heavy, light = likeness[is_heavy], likeness[~is_heavy]
+    error = likeness.std() * np.sqrt(1 / len(heavy) + 1 / len(light))
+    if heavy.mean() - light.mean() <= _STANDARD_ERRORS * error:
+        return _CONTRASTS[0]
+    ratio = max(heavy.mean() / max(light.mean(), error), 1)
+    return _CONTRASTS[np.abs(np.log(_CONTRASTS / ratio)).argmin()]
+
+
+def _held_out_likeness(edges: sp.coo_array, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For some edges, the cosine of their ends after a diffusion along the others, and their ranks.
+
+    An edge has no part in its own likeness, so weights that are mere noise show no contrast.
+    """
+    folds = (keys[edges.row] + keys[edges.col]) % np.uint64(_FOLDS)
+    noise = np.unpackbits((keys >> np.uint64(56)).astype(np.uint8)[:, None], axis=1).astype(np.float32)
+    likeness, ranks = [], []
+    for fold in range(min(_FOLDS, _ENOUGH * _FOLDS // edges.nnz + 1)):
+        kept, held = folds != fold, np.flatnonzero(folds == fold)
+        held = held[:: len(held) // _ENOUGH + 1]
+        rest = sp.csr_array((edges.data[kept] ** 2, (edges.row[kept], edges.col[kept])), shape=edges.shape)
+        places = _diffused(noise, rest)
+        likeness.append((places[edges.row[held]] * places[edges.col[held]]).sum(axis=1))
+        ranks.append(edges.data[held])
+    return np.concatenate(likeness), np.concatenate(ranks)
+
+
+def _diffused(signals: np.ndarray, half: sp.csr_array) -> np.ndarray:
+    """Unit rows that are alike within a community. Each degree gains the mean, which mutes dangling parts."""
+    degrees = half.sum(axis=0) + half.sum(axis=1) + np.float32(1e-9)
+    mean = degrees.mean()
+    for _ in range(_STEPS):
+        signals = (half @ signals + half.T @ signals + mean / 4 * signals) / (degrees + mean)[:, None]
+        signals -= degrees @ signals / degrees.sum()
+    return signals / (np.linalg.norm(signals, axis=1, keepdims=True) + np.float32(1e-30))
