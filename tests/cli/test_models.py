@@ -71,7 +71,8 @@ def test_predict_reads_the_edges_as_classify_did(cli, files):
     again = cli(f"predict model {GRAPH}")
     assert again.out == first.out
     assert "as it was read for the model" in again.err
-    assert cli(f"predict model {GRAPH} --edge-type", "").out != first.out
+    assert "'far'" not in again.err
+    assert "'far'" in cli(f"predict model {GRAPH} --edge-type", "").err
 
 
 @pytest.mark.parametrize("line", [CLASSIFY, f"prepare {GRAPH} --save other", f"predict model {GRAPH}"])
