@@ -27,6 +27,7 @@ YOUR_GRAPH, RESEARCH = "Your own graph", "Compare methods"
 COMMANDS = {
     "demo": YOUR_GRAPH,
     "classify": YOUR_GRAPH,
+    "label": YOUR_GRAPH,
     "find": YOUR_GRAPH,
     "suggest": YOUR_GRAPH,
     "score": YOUR_GRAPH,
