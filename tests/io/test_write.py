@@ -21,7 +21,6 @@ from fewnode.io.write import (
     check_format,
     check_outputs,
     prediction_table,
-    suggestion_table,
     write_table,
 )
 from fewnode.labels.files import read_labels
@@ -76,18 +75,9 @@ def test_the_guard_can_be_undone(texts):
     )
 
 
-@pytest.mark.parametrize("ending", ["csv", "xlsx"])
-def test_suggestions_are_inert_and_go_back_in(tmp_path, graph, ending):
-    table = suggestion_table(graph, np.array([0, 5, 2]))
-    assert table.column_names == ["node", "label", "label of node", "age", "links", "linked to"]
-    write_table(table, path := tmp_path / f"next.{ending}")
-    assert read_labels(path, graph).labels == {}
-    write_table(table.set_column(1, "label", pa.array(["a", "b", None])), path)
-    assert read_labels(path, graph).labels == {"=1+1": "a", "'=x": "b"}
-    if ending == "xlsx":
-        assert all(cell.data_type != "f" for row in openpyxl.load_workbook(path).active for cell in row)
-    else:
-        assert ",=" not in path.read_text("utf-8")
+def test_a_workbook_holds_no_formula(tmp_path, prediction):
+    write_table(prediction_table(prediction), path := tmp_path / "out.xlsx")
+    assert all(cell.data_type != "f" for row in openpyxl.load_workbook(path).active for cell in row)
 
 
 @pytest.mark.parametrize(("ending", "read"), [("graphml", nx.read_graphml), ("gexf", nx.read_gexf)])

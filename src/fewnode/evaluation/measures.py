@@ -41,7 +41,8 @@ class Share:
 
     @classmethod
     def mean(cls, shares: Sequence["Share"]) -> "Share":
-        trials = len(shares) ** 2 / sum(1 / share.trials for share in shares)
+        # One class's error is another's too: c classes are worth c - 1 that are independent.
+        trials = len(shares) * max(len(shares) - 1, 1) / sum(1 / share.trials for share in shares)
         return cls(float(np.mean([share.value for share in shares])), trials)
 
     def measure(self) -> Measure:

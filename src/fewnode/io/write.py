@@ -22,12 +22,11 @@ from fewnode.io.formulas import guarded
 from fewnode.io.graph_copies import write_gexf, write_graphml
 from fewnode.io.outputs import COLUMNS, checked_confidence, is_prediction, joined
 from fewnode.io.source import AnyPath
-from fewnode.tables.columns import TEXT, Column, as_text, distinct_names, is_list, matches, text_bytes, whole
+from fewnode.tables.columns import TEXT, Column, as_text, is_list, matches, text_bytes, whole
 from fewnode.tables.graph import Graph
 
 _ROWS_AT_ONCE = 2**17
 _DIGITS = 6
-_SHOWN_COLUMNS, _SHOWN_CHARACTERS, _SHOWN_ITEMS = 20, 500, 20
 
 
 def check_outputs(outputs: Iterable[AnyPath | None], inputs: Iterable[AnyPath | None]) -> None:
@@ -168,37 +167,6 @@ def prediction_table(prediction: Prediction, probabilities: bool = False) -> pa.
         for number in order[order < prediction.probabilities.shape[1]]:
             columns[f"p({classes[number]})"] = _rounded(prediction.probabilities[:, number])
     return pa.table(columns)
-
-
-def suggestion_table(graph: Graph, rows: np.ndarray) -> pa.Table:
-    """Nodes with an empty `label`, and enough of each to judge it: its columns and some of its neighbours."""
-    rows = np.asarray(rows, dtype=np.int64)
-    links = graph.undirected[rows]
-    neighbours = [
-        ", ".join(sorted(graph.ids.text.take(links.indices[start:end][:1000]).to_pylist())[:5])
-        for start, end in zip(links.indptr[:-1], links.indptr[1:], strict=True)
-    ]
-    shown = [name for name in graph.columns.column_names if graph.column_types.get(name) != "drawing"]
-    shown = shown[:_SHOWN_COLUMNS]
-    columns = [graph.ids.text.take(rows), pa.nulls(len(rows), TEXT)]
-    columns += [_clipped(graph.columns[name].take(rows)) for name in shown]
-    columns += [pa.array(np.diff(links.indptr)), pa.array(neighbours, TEXT)]
-    # A node column called `id` or `status` must not pass for the file's own when it is read back.
-    names = [
-        f"{name} of node" if name.casefold() in ("id", "node", "label", "status") else name for name in shown
-    ]
-    return pa.table(columns, names=distinct_names(["node", "label", *names, "links", "linked to"]))
-
-
-def _clipped(column: pa.ChunkedArray) -> pa.Array:
-    cells = whole(column)
-    cells = (
-        pc.list_slice(cells, 0, _SHOWN_ITEMS, return_fixed_size_list=False)
-        if is_list(cells) and len(cells)
-        else cells
-    )
-    text = pc.replace_substring_regex(as_text(cells), r"\s+", " ")
-    return pc.utf8_slice_codeunits(text, 0, _SHOWN_CHARACTERS)
 
 
 def _rounded(chances: np.ndarray) -> np.ndarray:
