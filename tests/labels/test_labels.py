@@ -57,6 +57,7 @@ def test_a_later_file_corrects_an_earlier_one(put):
         ("node,label\n7,A;B\nd,C\n", "row 2: 'A;B' may be several classes or the name of one"),
         ("node,a,b\n7,x,p\nd,y,q\n", "`class_column=`"),
         ("node,side,a,b\n7,p,1,0\nd,p,0,1\n", "`class_column=`.*`multi_label=True`"),
+        ("node,a,b\n7,1,NA\nd,0,1\n007,1,1\nNew York,1,#REF!\n", "row 5: the column 'b' must hold 0 or 1"),
         ("node\n7\n", "has one column"),
     ],
 )

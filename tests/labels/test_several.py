@@ -16,7 +16,7 @@ EXPECTED = {"a": ("Comedy", "Drama"), "b": ("Drama",), "c": ("Comedy", "Horror")
     [
         "node,label\na,Drama|Comedy\nb,Drama\nc,Comedy | Horror|\nd,\n",
         "node,label\na,Comedy;Drama\nb,Drama\nc,Comedy; Horror\n",
-        "node,label\na,Comedy|Drama\nb,drama\nc,Comedy|Horror\nb,Drama\n",
+        "node,label\na,Comedy|Drama\nb,drama.\nc,Comedy|Horror\nb,Drama\n",
         'node,label\na,"Comedy, Drama"\nb,Drama\nc,"Horror,Comedy"\n',
         "node;label\na;['Comedy', 'Drama']\nb;['Drama']\nc;['Comedy' 'Horror']\nd;[]\n",
         "node;label\na;{Comedy,Drama}\nb;{Drama}\nc;{Comedy,Horror}\n",
@@ -95,6 +95,7 @@ def test_later_labels_replace_a_nodes_whole_set():
         ("class\nNeural Networks\nProduct\n", False),
         ("Neural Networks,Product\n", False),
         ('genre,description\nNeural Networks,"Layers, weights"\nProduct,\n', True),
+        ("Description;Genre\nLayers, weights;Neural Networks\n;Product\n", True),
         ("Neural Networks;Layers, weights\nProduct;\n", True),
         ("id\tname\tdescription\n1\tNeural Networks\tLayers, weights\n2\tProduct\t\n", True),
     ],

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +14,14 @@ from fewnode.core.errors import InputError, some
 from fewnode.labels.spelling import spelling_key
 from fewnode.tables.columns import Column, as_text, is_list, trimmed, whole
 
-_NO_LABEL = re.compile(r"[-–—?]+|#?n/a|n\.a\.|<na>|nan|null|\\n|unknown|unlabell?ed|missing|tbd|to ?do")
+_NO_LABEL = re.compile(r"[-–—?]+|#?n/a|n\.a|<na>|nan|null|\\n|unknown|unlabell?ed|missing|tbd|to ?do")
 # Also North America, a grade below `mild`, and the negative one of two classes.
 _PERHAPS_NO_LABEL = ("na", "none", "-1")
 _QUOTED = r"""(?:'([^']*)'|"([^"]*)")"""
 _QUOTED_LIST = re.compile(rf"\[(\s*{_QUOTED}\s*,?)*\s*\]|[{{(](\s*{_QUOTED}\s*,?)+\s*[}})]")
 _BARE_LIST = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
 _FLAGS = dict.fromkeys(("1", "true", "yes", "y", "x"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+NO_FLAG = -2
 
 
 class Several(tuple):
@@ -56,18 +58,27 @@ def class_cells(column: Column) -> list[Hashable]:
 
 
 def flag_values(column: Column) -> np.ndarray | None:
-    """1, 0, or -1 for a blank; None unless the column holds only 0 and 1, or words for them."""
+    """1, 0, -1 for a gap, or `NO_FLAG`; None unless most of the filled cells are 0, 1 or words for them."""
     if pa.types.is_nested(column.type):
         return None
     coded = trimmed(column).dictionary_encode()
-    if len(coded.dictionary) > len(_FLAGS):
+    if len(coded.dictionary) > 2 * len(_FLAGS):
         return None
-    values = [_FLAGS.get(spelling_key(cell)) for cell in coded.dictionary.to_pylist()]
-    return None if None in values else np.array([*values, -1])[coded.indices.fill_null(-1).to_numpy()]
+    keys = map(spelling_key, coded.dictionary.to_pylist())
+    values = [-1 if key == "na" or _NO_LABEL.fullmatch(key) else _FLAGS.get(key, NO_FLAG) for key in keys]
+    flags = np.array([*values, -1])[coded.indices.fill_null(-1).to_numpy()]
+    return flags if 2 * (flags == NO_FLAG).sum() <= (flags >= 0).sum() else None
 
 
-def flagged_cells(flags: np.ndarray, names: list[Hashable]) -> list[Hashable]:
-    """From (rows, classes) `flag_values`. A row of zeros is in no class, unless most rows are zeros."""
+def flagged_cells(
+    columns: Iterable[Any], names: Sequence[Hashable], where: Callable[[int], str]
+) -> list[Hashable]:
+    """From each class's `flag_values`. A row of zeros is in no class, unless most rows are zeros."""
+    flags = np.column_stack(list(columns))
+    for row, number in np.argwhere(flags == NO_FLAG)[:1]:
+        raise InputError(
+            f"{where(row)}: the column {names[number]!r} must hold 0 or 1. Correct or remove the row."
+        )
     sizes, filled = (flags == 1).sum(axis=1), (flags >= 0).any(axis=1)
     if sizes.max(initial=0) < 2 or 2 * np.count_nonzero(sizes) < filled.sum():
         filled = sizes > 0

@@ -64,12 +64,13 @@ def _pairs_in_file(path: AnyPath, dialect: Dialect) -> Iterable[tuple[str | None
     names = sheet.names
     if not sheet.has_header:
         first = [cells[0] or "" for cells in columns]
-        if len(columns[0]) == 1:
-            return ((name, None) for name in first)
-        if plain_name(first[0]) in _NAMES or usual_column(first[1:], _DESCRIPTIONS):
+        if usual_column(first, _DESCRIPTIONS) or plain_name(first[0]) in _NAMES:
             names, columns = first, [cells[1:] for cells in columns]
+        elif len(columns[0]) == 1:
+            return ((name, None) for name in first)
     by_name = dict(zip(names, columns, strict=True))
-    name = usual_column(names, _NAMES) or names[0]
-    description = usual_column(names, _DESCRIPTIONS) or next(iter(names[names.index(name) + 1 :]), None)
+    description = usual_column(names, _DESCRIPTIONS)
+    name = usual_column(names, _NAMES) or next((each for each in names if each != description), names[0])
+    description = description or next(iter(names[names.index(name) + 1 :]), None)
     descriptions = [None] * len(by_name[name]) if description is None else by_name[description]
     return zip(by_name[name], descriptions, strict=True)

@@ -97,8 +97,11 @@ def sheet_labels(
 ) -> LabelTable:
     """A graph must have every labelled node. Mere ids lend their spelling to those that they have."""
     if len(class_names) > 1:
-        flags = np.array([flag_values(sheet.head[name]) for name in class_names])
-        cells, source = flagged_cells(flags.T, [*class_names]), f"{len(class_names)} columns of 0 and 1"
+        flags = (flag_values(sheet.head[name]) for name in class_names)
+        cells, source = (
+            flagged_cells(flags, class_names, sheet.where),
+            f"{len(class_names)} columns of 0 and 1",
+        )
     else:
         cells, source = class_cells(as_typed(sheet, class_names[0])), repr(class_names[0])
     kept = np.array([cell is not None for cell in cells], dtype=bool)

@@ -14,8 +14,9 @@ _MOST_TYPOS = 3
 
 
 def spelling_key(name: Hashable) -> str:
-    """Without case, spare spaces, or the point that pandas and spreadsheets give a whole number."""
-    text = unicodedata.normalize("NFC", " ".join(str(name).split()).casefold())
+    """Without case, spare spaces, a full stop, or the point that pandas gives a whole number."""
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    text = text.removesuffix(".") or text
     if re.fullmatch(r"-?\d(\.\d+)?e\+\d{1,2}", text) and float(text).is_integer():
         return str(int(float(text)))
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text)

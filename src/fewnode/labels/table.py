@@ -111,7 +111,7 @@ def labels_from_mapping(
         )
     if flags:
         columns, nodes = list(labels.columns), list(labels.index)
-        cells = flagged_cells(np.array(flags).T, columns)
+        cells = flagged_cells(flags, columns, lambda row: f"Node {nodes[row]!r}")
     else:
         columns, nodes = [getattr(labels, "name", None)], [_plain(node) for node, _ in labels.items()]
         cells, has_lists = _python_cells([_plain(value) for _, value in labels.items()], bool(multi_label))
@@ -235,7 +235,7 @@ def _python_cells(values: list[Any], multi_label: bool) -> tuple[list[Hashable],
         and all(f in (0, 1) for flags in given for f in flags)
     ):
         flags = np.array([[-1] * width if value is None else list(map(int, value)) for value in values])
-        return flagged_cells(flags, list(range(width))), False
+        return flagged_cells(flags.T, range(width), str), False
     tuples = [value for value in given if type(value) is tuple]
     texts = {value for value in given if isinstance(value, str)}
     are_lists = len(set(map(len, tuples))) > 1 or any(str(name) in texts for each in tuples for name in each)
