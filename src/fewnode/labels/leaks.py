@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from fewnode.labels.cells import flag_values
 from fewnode.labels.spelling import spelling_key
-from fewnode.labels.table import LabelTable, labels_from_mapping
+from fewnode.labels.table import LabelTable
 from fewnode.tables.columns import Column, as_text, is_list, plain_name, trimmed
 from fewnode.tables.graph import Graph
 
@@ -89,10 +89,6 @@ def leaking_columns(graph: Graph, *tables: LabelTable) -> dict[str, str]:
         if name in names:
             reasons.setdefault(name, "it holds the classes in another form")
     return reasons
-
-
-def repeating_columns(graph: Graph, labels: Mapping[Hashable, Hashable]) -> list[str]:
-    return list(leaking_columns(graph, labels_from_mapping(labels, keep_spelling=True)))
 
 
 def _stem(name: str) -> str:
