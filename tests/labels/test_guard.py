@@ -87,7 +87,7 @@ def test_a_corrected_output_is_kept(out, graph, change):
 def test_a_corrected_copy_of_the_graph_is_kept(tmp_path, graph, results):
     write_table(results.select(range(4)), path := tmp_path / "out.graphml", graph)
     path.write_text('d0">new<'.join(path.read_text().rsplit('d0">1<', 1)))
-    with pytest.raises(InputError, match="holds 1 labels that you edited"):
+    with pytest.raises(InputError, match=r"has edited labels \(1\)"):
         protect_labels(path, graph)
 
 
@@ -98,6 +98,12 @@ def test_an_edited_label_counts_as_given(out, graph, kept):
     frame[kept].to_csv(out, index=False)
     given = {node: name for node, name in GIVEN.items() if node in NODES[kept]}
     assert read_labels(out, graph).labels == given | {"n9": "2", "n10": "new"}
+
+
+def test_labels_in_an_added_column_all_count(out, graph):
+    resave(out, setting(9, "mine", "x"))
+    assert "`class_column=`" in read_labels(out, graph).notes[0]
+    assert read_labels(out, graph, class_column="mine").labels == {"n9": "x"}
 
 
 def test_renaming_a_class_confirms_no_prediction(out, graph):
@@ -131,6 +137,11 @@ def test_a_file_to_label_is_kept_once_anything_is_typed_in_it(tmp_path, graph, t
     resave(path, setting(4, column, "Theory"))
     with pytest.raises(InputError, match="left as it is"):
         protect_labels(path, graph)
+
+
+def test_guesses_that_may_have_been_typed_over_are_copied(tmp_path, graph, to_label):
+    write_table(to_label.append_column("guess", pa.array(["x"] * 40)), path := tmp_path / "todo.csv")
+    assert "Kept" in protect_labels(path, graph)[0]
 
 
 def test_labels_on_another_sheet_are_kept(tmp_path, graph, to_label):

@@ -17,13 +17,16 @@ from fewnode.io.write import atomic, write_table
 def check_destination(path: str | os.PathLike[str] | None) -> None:
     if path is not None and Path(path).suffix.lower() not in (".json", ".csv"):
         raise InputError(f"Cannot tell the format of {path} from its name. End it in .json or .csv.")
+    check_replaceable(path, "environment")
+
+
+def check_replaceable(path: str | os.PathLike[str] | None, mark: str) -> None:
+    """Refuse a file that lacks the `mark` of what is to be written there: it may hold the user's labels."""
     if path is not None and Path(path).is_file() and os.access(path, os.R_OK):
         with open(path, "rb") as file:
             start = file.read(4096)
-        if start.strip() and b"environment" not in start:
-            raise InputError(
-                f"{path} holds something other than results, so it is left as it is. Choose another name."
-            )
+        if start.strip() and mark.encode() not in start:
+            raise InputError(f"{path} holds something else, so it is left as it is. Choose another name.")
 
 
 def save_records(path: str | os.PathLike[str], records: list[dict[str, Any]], notes: list[str]) -> None:

@@ -13,6 +13,7 @@ from fewnode.core.errors import InputError, some
 from fewnode.datasets import Dataset
 from fewnode.evaluation.draws import Base, Draw, Draws, fingerprint
 from fewnode.evaluation.protocols import Protocol
+from fewnode.evaluation.records import check_replaceable
 from fewnode.io.write import atomic
 
 FORMAT = "fewnode draws 1"
@@ -22,6 +23,7 @@ def write_draws(
     path: str | os.PathLike[str], datasets: Iterable[Dataset], protocols: Iterable[Protocol]
 ) -> None:
     """Nodes are written as row numbers. Each draw's `base` is a place in its plan's `bases`."""
+    check_replaceable(path, FORMAT)
     datasets, plans = list(datasets), {}
     for protocol in protocols:
         plans[protocol.name] = {each.name: _to_json(protocol.draw(each), each) for each in datasets}

@@ -48,10 +48,10 @@ def has_check_digits(table: pa.Table) -> bool:
     carries = _carriers(table, units)
     exact = np.abs(_confidence(table) * _UNITS - units) < 1e-3
     marked = carries & exact & (units % 10 != 0)
-    n_codes, n_labels = (
-        len(np.unique(codes)) for codes in (units[marked] % _MODULUS // 2, _label_codes(table))
-    )
-    return bool(2 * marked.sum() > carries.sum() and n_codes <= n_labels + _VANISHED_LABELS)
+    then, now = units[marked] % _MODULUS // 2, _label_codes(table)
+    # If the user has kept only the edited rows, none has its own code, but there are few codes.
+    fits = 2 * (then == now[marked]).sum() > len(then) or len(set(then)) <= len(set(now)) + _VANISHED_LABELS
+    return bool(2 * marked.sum() > carries.sum() and fits)
 
 
 def is_unchanged(table: pa.Table) -> bool:

@@ -83,7 +83,7 @@ def flagged_cells(
     if sizes.max(initial=0) < 2 or 2 * np.count_nonzero(sizes) < filled.sum():
         filled = sizes > 0
     return [
-        Several(names[number] for number in np.flatnonzero(row == 1)) if is_filled else None
+        Several(names[number] for number in np.flatnonzero(row == 1).tolist()) if is_filled else None
         for row, is_filled in zip(flags, np.asarray(filled), strict=True)
     ]
 

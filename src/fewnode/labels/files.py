@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fewnode.core.ids import NodeIds
 from fewnode.core.prediction import Status
 from fewnode.io.dialect import AS_SHOWN, Dialect
-from fewnode.io.outputs import edited_rows, has_check_digits
+from fewnode.io.outputs import edited_rows, has_check_digits, is_unchanged
 from fewnode.io.source import AnyPath
 from fewnode.labels.cells import Reading, class_cells, flag_values, flagged_cells
 from fewnode.labels.merge import add_labels
@@ -106,7 +106,9 @@ def sheet_labels(
         cells, source = class_cells(as_typed(sheet, class_names[0])), repr(class_names[0])
     kept = np.array([cell is not None for cell in cells], dtype=bool)
     blank, remark = np.flatnonzero(~kept), f"skipped {(~kept).sum():,} blank" if not kept.all() else ""
-    if given_only and (results := predictions_in(sheet)) is not None:
+    # A column that the user has added to an output holds no predictions.
+    is_added = usual_column(sheet.names, ["label"]) not in (None, *class_names)
+    if given_only and not is_added and (results := predictions_in(sheet)) is not None:
         (kept, remark), blank = _typed_rows(results, kept), blank[:0]
     places = np.flatnonzero(kept)
     if isinstance(nodes, Graph):
@@ -158,4 +160,6 @@ def _typed_rows(results: pa.Table, filled: np.ndarray) -> tuple[np.ndarray, str]
         )
     edited = predicted & edited_rows(results)
     remark = f"{edited.sum():,} of them edited; skipped {(predicted & ~edited).sum():,} predictions"
+    if not edited.any() and not is_unchanged(results):
+        remark += "; for labels in another column, name it with `class_column=`"
     return filled & (edited | ~predicted), remark

@@ -38,22 +38,16 @@ _WRITTEN = (
 def protect_labels(path: AnyPath | None, graph: Graph) -> list[str]:
     """Raise unless `path` is new, or is as fewnode wrote it. `graph` is as it was read.
 
-    Predictions without check digits may have been edited or not, so they are copied, and a note says so.
+    A file that cannot show whether its classes were edited is copied, and a note says so.
     """
     if path is None or not (file := Path(path).expanduser()).is_file() or not file.stat().st_size:
         return []
     try:
-        results, typed = _inspect(file, graph)
+        typed = _inspect(file, graph)
     except InputError:
-        results, typed = None, "may hold your labels"
-    if results is not None and not typed:
-        if not has_check_digits(results):
-            return [f"Kept {path} as {_backed_up(file)}, since it cannot show whether it was edited."]
-        if not is_unchanged(results):
-            count = edited_rows(results)[trimmed(results["label"]).is_valid()].sum()
-            typed = (
-                f"holds {count:,} labels that you edited" if count else "was changed after fewnode wrote it"
-            )
+        typed = "may hold your labels"
+    if typed is None:
+        return [f"Kept {path} as {_backed_up(file)}, since it cannot show whether it was edited."]
     if typed:
         raise InputError(
             f"{path} {typed}, so it is left as it is. Pass it as `labels=` and give `out=` a new name, "
@@ -62,17 +56,26 @@ def protect_labels(path: AnyPath | None, graph: Graph) -> list[str]:
     return []
 
 
-def _inspect(file: Path, graph: Graph) -> tuple[pa.Table | None, str]:
-    """The file's predictions, or else what is typed in it."""
+def _inspect(file: Path, graph: Graph) -> str | None:
+    """What is typed in the file, in words. Empty if nothing is, and None if it cannot show that."""
     if is_graph_format(file):
         results = results_in(read_graph(file))
-        return results, "is a graph without fewnode's results" if results is None else ""
+        return "is a graph without fewnode's results" if results is None else _edits_in(results)
     if len(names := sheet_names(file)) > 1:
-        return None, f"has the sheets {some(names)}, which may hold your labels"
+        return f"has the sheets {some(names)}, which may hold your labels"
     sheet = open_sheet(file, graph, AS_SHOWN, "candidates")
     if is_prediction(sheet.names) and (results := predictions_in(sheet)) is not None:
-        return results, ""
-    return None, _typed_in(sheet, graph)
+        return _edits_in(results)
+    return _typed_in(sheet, graph) or (None if "guess" in sheet.names else "")
+
+
+def _edits_in(results: pa.Table) -> str | None:
+    if not has_check_digits(results):
+        return None
+    if is_unchanged(results):
+        return ""
+    count = edited_rows(results)[trimmed(results["label"]).is_valid()].sum()
+    return f"has edited labels ({count:,})" if count else "was changed after fewnode wrote it"
 
 
 def _typed_in(sheet: Sheet, graph: Graph) -> str:
