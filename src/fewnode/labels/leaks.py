@@ -81,7 +81,8 @@ def leaking_columns(graph: Graph, *tables: LabelTable) -> dict[str, str]:
     reasons = dict.fromkeys(
         holding([n for table in tables for n in table.class_columns]), "it holds the classes"
     )
-    names = [name for name in graph.columns.column_names if name not in {*graph.column_types, *reasons}]
+    settled = {*graph.column_types, *reasons}
+    names = [name for name in graph.columns.column_names if name not in settled]
     repeating = _repeating(graph, names, given)
     reasons |= dict.fromkeys(repeating, "it repeats the given labels")
     marking = [name for name in names if _marks_a_class(graph.columns[name], name, given)]

@@ -15,7 +15,7 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.ids import NodeIds
 from fewnode.core.prediction import Prediction
 from fewnode.io.dialect import AS_SHOWN, Dialect
-from fewnode.io.graph_files import read_document
+from fewnode.io.formats.graphs import read_document
 from fewnode.io.read import read_graph
 from fewnode.io.source import Source
 from fewnode.io.write import prediction_table

@@ -33,6 +33,8 @@ from fewnode.labels.truth import Answers, read_answers, read_truth
 BANDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 # The class of the nodes with the status `other`, and of those whose true class has no label.
 OTHER = "(other)"
+# At most this share of the nodes that are not sought are examples of that.
+_MOST_UNLIKE = 0.1
 
 Names = tuple[str, ...]
 
@@ -287,7 +289,8 @@ def _score_ranking(
     )
     is_sought = np.array([sought in names for names in true])
     scored = np.arange(len(scores)) if is_sought.all() else rows[rows >= 0]
-    is_cut = 2 * (rows < 0).sum() > len(rows)
+    # The examples are missing from any ranking, and more than that only from one that was cut short.
+    is_cut = (rows < 0).mean() > 0.5 or (rows[~is_sought] < 0).sum() > _MOST_UNLIKE * (~is_sought).sum()
     ranking = Ranking.of(
         scores[scored], np.isin(scored, rows[is_sought]), top or (USUAL_TOP if is_cut else None)
     )
