@@ -140,9 +140,11 @@ def test_outputs_are_checked_first(put, tmp_path):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_a_full_disk_is_a_plain_error(monkeypatch):
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_full_disk_is_a_plain_error(monkeypatch, tmp_path):
+    (path := tmp_path / "full.xlsx").symlink_to("/dev/full")
     with pytest.raises(InputError, match="No space left"):
-        write_table(pa.table({"a": [1]}), "/dev/full")
+        write_table(pa.table({"a": [1]}), path)
     with open("/dev/full", "wb", buffering=0) as full:
         monkeypatch.setattr("sys.stdout", io.TextIOWrapper(full))
         with pytest.raises(InputError, match="standard output: No space left"):

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
@@ -193,6 +194,12 @@ def _csv_cells(column: pa.Array) -> pa.Array:
     return pc.if_else(matches(cells, r'[",;\t\r\n]'), quoted, cells)
 
 
+def _write_workbook(table: pa.Table, file: BinaryIO) -> None:
+    """In memory first: openpyxl, stopped by a full disk, prints tracebacks as it is cleared away."""
+    write_excel(table, content := BytesIO())
+    file.write(content.getbuffer())
+
+
 def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
     import pyarrow.parquet
 
@@ -236,6 +243,6 @@ _TABLE_WRITERS: dict[str, Callable[[pa.Table, BinaryIO], None]] = {
     ".tsv": lambda table, file: _write_delimited(table, file, "\t"),
     ".parquet": _write_parquet,
     ".jsonl": _write_json_lines,
-    ".xlsx": write_excel,
+    ".xlsx": _write_workbook,
 }
 _GRAPH_WRITERS = {".graphml": write_graphml, ".gexf": write_gexf}
