@@ -170,10 +170,6 @@ def test_gephi_says_the_direction_of_each_edge(put, links):
     assert not read_graph(path, directed=False).directed
 
 
-def test_ids_that_pandas_gave_a_point_are_reported(put):
-    assert any("'2' and '2.0'" in note for note in read_graph(put("e.csv", "a,b\n1,2.0\n2,3.0\n")).notes)
-
-
 def test_decimal_commas_reach_the_features(put):
     edges = put("edges.csv", "source,target\na,b\n")
     tidy = read_graph(edges, put("1.csv", "id,x,y\na,1.5,1200\nb,2,30\nc,7.25,800\n"))

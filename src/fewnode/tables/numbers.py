@@ -96,7 +96,9 @@ def read_numbers(column: Column, decimal: str = ".", known: Notation = Notation(
 
 def shown_decimal(cells: pa.Array) -> str:
     """The decimal mark that a sample of a file's cells shows; empty if they leave it open."""
-    bare = _bare(cells.filter(matches(cells, r"^.{0,30}\d[.,]\d.{0,20}$")), False)[0]
+    if not len(cells := cells.filter(matches(cells, r"\d[.,]\d"))):
+        return ""
+    bare = _bare(cells, legacy=False)[0]
     point, comma = (matches(bare, pattern) for pattern in _MARKED.values())
     lead = int(point.sum()) - int(comma.sum())
     return "" if _UNCLEAR_TO_A_SLIP * abs(lead) <= (point & comma).sum() else "." if lead > 0 else ","
@@ -109,10 +111,11 @@ def _read_typed(cells: pa.Array, decimal: str, known: Notation) -> Numbers:
     fits = {mark: matches(bare, pattern) for mark, pattern in _MARKED.items()}
     unclear = fits["."] & fits[","] & matches(bare, "[.,]")
     mark, sure = _decimal_mark(bare, fits, unclear, decimal, known.decimal)
-    plain = pc.replace_substring(pc.replace_substring(bare, _OTHER_MARK[mark], ""), ",", ".")
-    plain = pc.if_else(
-        fits[mark], plain, bare if known.legacy else pc.if_else(fits[_OTHER_MARK[mark]], None, bare)
-    )
+    # A cell that can only be read under the other mark is read so.
+    plain = bare
+    for each in (mark,) if known.legacy else (_OTHER_MARK[mark], mark):
+        pointed = pc.replace_substring(pc.replace_substring(bare, _OTHER_MARK[each], ""), ",", ".")
+        plain = pc.if_else(fits[each], pointed, plain)
     values = pc.if_else(matches(plain, _PLAIN), plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     factors, unit = _factors(suffixes, np.bincount(codes) * ~np.isnan(values), known, typed)
     with np.errstate(over="ignore"):

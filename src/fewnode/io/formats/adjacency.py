@@ -16,19 +16,25 @@ from fewnode.tables.sheet import Sheet
 
 # A smaller square of numbers may as well be a list of weighted edges.
 _LEAST_UNNAMED = 4
+# With a few rows too many, such as totals, it is still a matrix, and must not pass for a list of edges.
+_MOST_ODD_ROWS = 3
 
 
 def matrix_in(sheet: Sheet) -> Document | None:
     """Without any names, the nodes are numbered from 0."""
     head, width = sheet.head, len(sheet.names)
-    if not 1 < len(head) <= width + 1 or width < 3 or any(map(pa.types.is_nested, head.schema.types)):
+    if (
+        not 1 < len(head) <= width + _MOST_ODD_ROWS
+        or width < 3
+        or any(map(pa.types.is_nested, head.schema.types))
+    ):
         return None
     if not sheet.has_header and _heads_columns(head):
         names = [str(trimmed(column[:1])[0].as_py() or "") for column in head.columns]
         head, place_of = head[1:].rename_columns(names), sheet.place
         sheet = replace(sheet, head=head, has_header=True, place=lambda row: place_of(row + 1))
-    for place in (0, width - 1):
-        if sheet.has_header and _names_rows(head, place):
+    for place in (0, width - 1) if sheet.has_header else ():
+        if _names_rows(head, place):
             return _read(sheet, place)
     return _read(sheet, None) if width >= len(head) >= _LEAST_UNNAMED and _is_square(sheet) else None
 
@@ -50,9 +56,8 @@ def _heads_columns(head: pa.Table) -> bool:
 def _names_rows(head: pa.Table, place: int) -> bool:
     rows = trimmed(head.column(place)).to_pylist()
     columns = {_key(name) for number, name in enumerate(head.column_names) if number != place}
-    return len(set(rows)) == len(rows) >= min(len(columns), _LEAST_UNNAMED) and columns >= set(
-        map(_key, rows)
-    )
+    named = len(columns.intersection(map(_key, rows)))
+    return named >= max(min(len(columns), _LEAST_UNNAMED), len(rows) - _MOST_ODD_ROWS)
 
 
 def _is_square(sheet: Sheet) -> bool:
@@ -76,6 +81,9 @@ def _numbers(table: pa.Table, decimal: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _read(sheet: Sheet, names_at: int | None) -> Document:
     places = [place for place in range(len(sheet.names)) if place != names_at]
+    # A separator at the end of each line makes a last column without a name or values.
+    if sheet.names[-1].startswith("column ") and sheet.head.column(-1).null_count == len(sheet.head):
+        places.pop()
     names: list[str] = []
     blocks, done = [], 0
     for batch in sheet.batches():

@@ -21,12 +21,14 @@ _LAYOUTS = (
 
 def export_in(sheet: Sheet) -> Document | None:
     for node_keys, edge_keys, prefix in _LAYOUTS:
-        if {*node_keys, *edge_keys} <= set(sheet.names):
-            table = sheet.read()
-            keys = (*node_keys, *edge_keys)
+        keys = (*node_keys, *edge_keys)
+        if set(keys) <= set(map(str.lower, sheet.names)):
+            table = sheet.read().rename_columns(
+                [name.lower() if name.lower() in keys else name for name in sheet.names]
+            )
             properties = {
                 name: name.removeprefix(prefix)
-                for name in sheet.names
+                for name in table.column_names
                 if name.startswith(prefix) and name not in keys
             }
             linked = trimmed(table[edge_keys[0]]).is_valid().to_numpy(zero_copy_only=False)

@@ -15,6 +15,7 @@ from fewnode.io.formulas import guarded
 from fewnode.io.layout import SAMPLE_ROWS, IsNode, find_layout
 from fewnode.io.source import Source
 from fewnode.tables.columns import TEXT, plain_name, trimmed
+from fewnode.tables.numbers import shown_decimal
 from fewnode.tables.sheet import Sheet
 
 MAX_ROWS = 1_048_576
@@ -58,7 +59,7 @@ def read_excel(source: Source, dialect: Dialect, is_node: IsNode, role: str) -> 
         place=lambda index: f"row {above + places[index] + 1}",
         has_header=layout.has_header,
         typed=True,
-        decimal=dialect.decimal or ".",
+        decimal=dialect.decimal or _decimal_of_text(rows),
         notes=(*layout.notes, *others),
     )
 
@@ -147,6 +148,15 @@ def _holds_table(page: Any) -> bool:
 def _without_margins(columns: list[pa.Array]) -> list[pa.Array]:
     filled = [place for place, column in enumerate(columns) if column.null_count < len(column)]
     return columns[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _decimal_of_text(rows: list[list[Any]]) -> str:
+    """Numbers that were typed as text show their own mark, unless a true 1.607 could be taken for one."""
+    fractions = (value for row in rows for value in row if isinstance(value, float) and value % 1)
+    if any(str(value)[-4:-3] == "." for value in fractions):
+        return "."
+    typed = {value for row in rows[:SAMPLE_ROWS] for value in row if isinstance(value, str)}
+    return shown_decimal(pa.array(typed, TEXT))
 
 
 def _text(value: Any) -> str | None:
