@@ -71,7 +71,7 @@ class TermRecipe:
         counts = parts[0] if len(parts) == 1 else sp.hstack(parts, format="csr")
         counts.sort_indices()
         counts.data = 1 + np.log(counts.data)
-        columns = {use.name: column_of(graph, use) for use in self.uses}
+        columns = {use.name: column_of(graph, use) for use in self.useful().uses}
         remarks = {name: gap_remark(graph, column, ~filled_cells(column)) for name, column in columns.items()}
         return Block(self.name, "counts", counts, remarks)
 
