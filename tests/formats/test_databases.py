@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import pytest
 
+from fewnode.cli.main import run
 from fewnode.core.errors import InputError
 from fewnode.io import database
 from fewnode.io.read import read_graph
@@ -48,16 +49,16 @@ def server():
     user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
 
-        def run(program, *arguments):
+        def call(program, *arguments):
             command = [Path(initdb).with_name(program), "-D", "data", *arguments]
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         Path(folder, "password").write_text(PASSWORD)
         if user:
             shutil.chown(folder, user)
-        run("initdb", "-U", "ann", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8", "--no-sync")
+        call("initdb", "-U", "ann", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8", "--no-sync")
         port = free_port()
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        call("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
         try:
             address = f"postgresql://ann:{quote(PASSWORD, safe='')}@127.0.0.1:{port}/postgres"
             with postgresql.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
@@ -67,7 +68,7 @@ def server():
                 )
             yield address
         finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+            call("pg_ctl", "stop", "-m", "immediate")
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
@@ -176,3 +177,12 @@ def test_no_error_holds_the_password(server, address):
     with pytest.raises(InputError) as caught:
         read_graph(address)
     assert "s3cr" not in "".join(traceback.format_exception(caught.value)) + shown(address)
+
+
+def test_no_output_of_a_run_holds_the_password(server, tmp_path, capsys):
+    inputs = [server, "--nodes", f"{server}#shop_items", "--labels", f"{server}#SELECT * FROM labels"]
+    outputs = {"--out": "out.csv", "--report": "report.html", "--save": "model"}
+    run(["classify", *inputs, *(f"{flag}={tmp_path / name}" for flag, name in outputs.items())])
+    assert "\nc,x" in (tmp_path / "out.csv").read_text()
+    written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"s3cr" not in written + "".join(capsys.readouterr()).encode()

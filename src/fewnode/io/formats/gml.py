@@ -17,7 +17,7 @@ _MAX_DEPTH = 50
 _LIST_MARKS = ("[]", "()", "_networkx_list_start")
 
 
-def read_gml(source: Source, *_: object) -> Document:
+def read_gml(source: Source) -> Document:
     text = source.text().rstrip()
     records = {"node": Records("id"), "edge": Records("source", "target")}
     path: list[str] = []

@@ -26,7 +26,7 @@ _HEADER = re.compile(
 )
 
 
-def read_market(source: Source, *_: object) -> Document:
+def read_market(source: Source) -> Document:
     text = source.text()
     if (header := _HEADER.match(text)) is None or header["rows"] != header["columns"]:
         raise InputError(

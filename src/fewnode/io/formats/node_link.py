@@ -21,7 +21,7 @@ _SKIPPED = ("selected", "SUID", "shared_name", "shared_interaction", "position")
 _LINK_TITLES = {"interaction": "relation"}
 
 
-def read_node_link(source: Source, *_: object) -> Document | None:
+def read_node_link(source: Source) -> Document | None:
     """None for JSON that has no nodes beside links, and so may be a table."""
     content = parse_json(source.text(), source.name)
     if (graph := _graph_in({"elements": content} if isinstance(content, list) else content)) is None:

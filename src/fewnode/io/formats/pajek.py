@@ -25,7 +25,7 @@ _SHAPES = ("ellipse", "box", "diamond", "triangle", "cross", "empty", "house", "
 _DRAWING = re.compile(r"[xy]_fact|s_size|phi|r|q|ic|bc|bw|lc|la|lr|lphi|fos|font")
 
 
-def read_pajek(source: Source, *_: object) -> Document:
+def read_pajek(source: Source) -> Document:
     reader = _Reader(source.name)
     for number, line in enumerate(re.split(r"\r\n?|\n", source.text()), 1):
         words = [quoted or word for quoted, word in _WORD.findall(line)] if '"' in line else line.split()

@@ -31,7 +31,7 @@ class _Element:
     weights: list[str] = field(default_factory=list)
 
 
-def read_xml(source: Source, *_: object) -> Document:
+def read_xml(source: Source) -> Document:
     reader = _Reader(source.name, expat.ParserCreate("utf-8"))
     with source.parsing("well-formed XML", expat.ExpatError), source.open() as file:
         reader.parser.ParseFile(file)
