@@ -65,6 +65,11 @@ def test_dates_that_can_be_read_both_ways_need_another_column_or_a_type():
     np.testing.assert_array_equal(encoded(beside)[:, :1], expected)
 
 
+def test_a_few_unclear_dates_among_iso_dates_are_gaps():
+    features = Encoder.fit_transform(graph_of({"t": ["01/02/2020", "03/04/2020", *TIMES.astype(str)]}))[1]
+    assert features.notes == ("t: date, 2 gaps (2 unreadable, such as '01/02/2020')",)
+
+
 @pytest.mark.parametrize("later", ["%d/%m/%Y", "%m/%d/%Y", "%Y-%m-%d", "%d %b %Y"])
 def test_a_saved_encoder_checks_the_date_order_of_a_new_file(later):
     graph = graph_of({"t": TIMES.strftime("%m/%d/%Y")})

@@ -103,6 +103,7 @@ def test_apoc_exports(put, links, content):
         '"","a","b","c"\n"a",0,2,0\n"b",2,0,0.5\n"c",0,0.5,0\n',
         '"a" "b" "c"\n"a" 0 2 0\n"b" 2 0 0.5\n"c" 0 0.5 0\n',
         "site;c;a;b\na;;;2\nb;0,5;2;NA\nc;-;;0,5\n",
+        ",north,,south\nsite,a,b,c\na,0,2,0\nb,2,0,0.5\nc,0,0.5,0\n",
         "site a b c\na 0 0 0\nb 2 0 0\nc 0 0.5 0\n",
         "a,b,c,d\n0,2,0,0\n2,0,0.5,0\n0,0.5,0,0\n0,0,0,0\n",
     ],

@@ -20,6 +20,7 @@ LIKE_A_DATE = (
     rf"(\d{{4}}|{_PART})[-/. ]+{_PART}[-/., ]+\d{{2,4}}"
     r"($|[ T,]+(at )?\d+:))"
 )
+_MOSTLY_ISO = 0.9
 _CLOCK = r"(?i)[ T,](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?[.\d]* ?(?P<half>[ap]?)"
 
 
@@ -28,19 +29,17 @@ def date_formats(column: Column) -> list[str]:
     if pa.types.is_temporal(column.type):
         return [ISO]
     cells = trimmed(column).unique().drop_null()
-    cells = cells.filter(~matches(cells, r"^\d{4}-"))
-    if not len(cells := _date_part(cells, legacy=False).unique()):
+    iso = matches(cells, r"^\d{4}-")
+    cells = _date_part(cells.filter(~iso), legacy=False).unique()
+    read = {form: np.isfinite(_days(cells, form)).sum() for form in _FORMATS if len(cells)}
+    if not any(read.values()):
         return [ISO]
-    read = {form: np.isfinite(_days(cells, form)).sum() for form in _FORMATS}
     best = max(read, key=read.__getitem__)
     swapped = best.replace("%d/%m", "%m/%d")
-    return (
-        [ISO]
-        if not read[best]
-        else [best, swapped]
-        if swapped != best and read[swapped] == read[best]
-        else [best]
-    )
+    if swapped == best or read[swapped] < read[best]:
+        return [best]
+    # A few unclear cells among ISO dates are gaps, and no reason to stop.
+    return [ISO] if iso.mean() > _MOSTLY_ISO else [best, swapped]
 
 
 def order_of(form: str) -> str:

@@ -35,7 +35,7 @@ def with_date_formats(uses: Sequence[Use], graph: Graph) -> list[Use]:
             next(iter(shown)) if len(shown) == 1 and not (said and order_of(use.form)) else order_of(use.form)
         )
         form = choose_format(use.name, column_of(graph, use), formats[use.name], order)
-        return use if use.legacy and not order_of(form) else replace(use, form=form)
+        return use if use.legacy and not (order_of(form) and order_of(use.form)) else replace(use, form=form)
 
     return [settled(use) if use.kind == "date" else use for use in uses]
 

@@ -1,6 +1,7 @@
 """An adjacency matrix written as a table, with or without the names of its rows and columns."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from fewnode.core.errors import InputError
+from fewnode.core.errors import InputError, some
 from fewnode.io.formats.document import Document, edges_of_matrix
 from fewnode.tables.columns import TEXT, as_text, trimmed
 from fewnode.tables.numbers import read_numbers
@@ -29,7 +30,7 @@ def matrix_in(sheet: Sheet) -> Document | None:
         or any(map(pa.types.is_nested, head.schema.types))
     ):
         return None
-    if not sheet.has_header and _heads_columns(head):
+    if _heads_columns(head, sheet.has_header):
         names = [str(trimmed(column[:1])[0].as_py() or "") for column in head.columns]
         head, place_of = head[1:].rename_columns(names), sheet.place
         sheet = replace(sheet, head=head, has_header=True, place=lambda row: place_of(row + 1))
@@ -41,16 +42,18 @@ def matrix_in(sheet: Sheet) -> Document | None:
 
 def _key(name: object) -> str:
     """R calls the columns for the rows `New York` and `7` `New.York` and `X7`."""
-    return re.sub(r"^X(?=[\d._])", "", re.sub(r"\W", ".", str(name).strip()))
+    folded = unicodedata.normalize("NFKC", str(name)).strip().casefold()
+    return re.sub(r"^x(?=[\d._])", "", re.sub(r"\W", ".", folded))
 
 
-def _heads_columns(head: pa.Table) -> bool:
-    """Names that are numbers pass for data. A matrix has no row of distinct cells that count up."""
+def _heads_columns(head: pa.Table, has_header: bool) -> bool:
+    """Whether the first row holds the nodes: as numbers, which pass for data, or below their groups."""
     first = [trimmed(column[:1])[0].as_py() for column in head.columns]
     series = ([str(start + number) for number in range(len(first))] for start in (0, 1))
-    return (len(first) >= _LEAST_UNNAMED and first in series) or first[1:][: len(head) - 1] == trimmed(
-        head.column(0)[1:]
-    ).to_pylist()
+    if not has_header and len(first) >= _LEAST_UNNAMED and first in series:
+        return True
+    rows = trimmed(head.column(0)[1:]).to_pylist()
+    return len(set(rows)) >= min(len(first) - 1, _LEAST_UNNAMED) and first[1:][: len(rows)] == rows
 
 
 def _names_rows(head: pa.Table, place: int) -> bool:
@@ -106,9 +109,10 @@ def _read(sheet: Sheet, names_at: int | None) -> Document:
     }
     order = np.array([row_of.get(name, row_of.get(_key(name), -1)) for name in columns])
     if done != len(places) or not np.array_equal(np.sort(order), np.arange(done)):
+        odd = some(sorted(set(map(_key, names)) ^ set(map(_key, columns))), 3)
         raise InputError(
             f"{sheet.name} looks like an adjacency matrix, but its {done:,} rows are not the nodes of its "
-            f"{len(places):,} columns. Give each node one row and one column, or give a row for each edge."
+            f"{len(places):,} columns{odd and f' (see {odd})'}. Give each node one row and one column."
         )
     ids = pa.array(names, TEXT)
     edges = edges_of_matrix(sheet.name, sp.coo_array(sp.vstack(blocks).tocsr()[:, np.argsort(order)]), ids)

@@ -43,7 +43,9 @@ def is_json_lines(source: Source) -> bool:
 
 def read_json_table(source: Source) -> Sheet:
     """One object a line, an array of objects, or an object that holds such an array or the columns."""
-    if not source.opening.startswith(b"[") and (source.ending != ".json" or is_json_lines(source)):
+    if not source.opening.startswith(b"[") and (
+        source.ending in (".jsonl", ".ndjson") or is_json_lines(source)
+    ):
         return _read_lines(source)
     require_memory(_JSON_EXPANSION * source.size, f"Reading {source.name}", "Save it as CSV or Parquet")
     content = parse_json(source.text(), source.name)
