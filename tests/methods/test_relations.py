@@ -203,3 +203,9 @@ def test_an_explanation_names_a_node_that_both_reach_along_a_path_in_use(papers)
     assert (reach[frame.node, via] * reach[frame.source, via]).all()
     first = frame.query("rank == 1").iloc[0]
     assert explain(fitted, [first.node]).to_text()[0].as_py().startswith(f"{first.source} (via {first.via})")
+
+
+def test_many_small_relations_that_agree_are_all_kept():
+    relations = [Planted("a", "a", 40, 0.8, name=f"r{number}") for number in range(100)]
+    data = generate_typed_graph({"a": 600}, relations, 3)
+    assert "Left out" not in fit(data).predict().review.notes[0]

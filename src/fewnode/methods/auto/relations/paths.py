@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from heapq import nsmallest
-from math import log, sqrt
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor
 from fewnode.methods.auto.relations.steps import Schema, Step
 from fewnode.ops.metapaths import follow
 
-MOST_PATHS = 400
+MOST_PATHS = 600
 # A walk along all paths may read so many values for each edge of the graph, or on a small graph, in all.
 VALUES_AN_EDGE, VALUES_AT_LEAST = 8, 8_000_000
 
@@ -75,7 +74,7 @@ class Mixture:
 
 def find_paths(schema: Schema) -> list[Path]:
     """Paths of one step, then of two, those with the most edges first, until the budget is spent."""
-    budget = max(VALUES_AN_EDGE * schema.graph.n_edges, VALUES_AT_LEAST)
+    budget = max(VALUES_AN_EDGE * max(schema.graph.n_edges, schema.graph.n_nodes), VALUES_AT_LEAST)
     firsts = schema.steps_from(schema.home, budget / 2)
     middles = dict.fromkeys(step.end for step in firsts if step.end is not schema.home)
     seconds = {kind: schema.steps_from(kind, budget / 2 / len(middles)) for kind in middles}
@@ -92,8 +91,3 @@ def find_paths(schema: Schema) -> list[Path]:
             affordable.append(path)
             budget -= path.cost
     return affordable
-
-
-def luck(paths: list[Path]) -> float:
-    """About the highest z-score that any of so many paths would get by chance."""
-    return sqrt(2 * log(len(paths)))

@@ -1,12 +1,13 @@
 """The labels' say in which paths are used. A relation can be coherent, and yet not about the classes."""
 
 from dataclasses import dataclass
+from math import log, sqrt
 
 import numpy as np
 import torch
 
 from fewnode.core.labels import Labels
-from fewnode.methods.auto.relations.paths import Mixture, Path, luck
+from fewnode.methods.auto.relations.paths import Mixture, Path
 
 # Labels are held out in so many folds. More classes than `GROUPS` are spread in that many groups.
 FOLDS, GROUPS = 5, 6
@@ -39,9 +40,11 @@ def choose_paths(paths: list[Path], usual: np.ndarray, labels: Labels) -> Choice
     # Doubling back counts for what it adds to the relation's plain edges.
     plain = {path.first: max(score, 0) for path, score in zip(paths, alone, strict=True) if not path.shared}
     alone -= [plain.get(path.first, 0) * path.doubles_back for path in paths]
-    best, bar = usual, cross_validate(Mixture(paths, usual), labels) + MARGIN * luck(paths)
+    # About the highest score that any of so many paths would get by chance.
+    luck = sqrt(2 * log(len(paths)))
+    best, bar = usual, cross_validate(Mixture(paths, usual), labels) + MARGIN * luck
     order = np.argsort(-alone, kind="stable")
-    for count in range(1, min(MOST_TOGETHER, int((alone > luck(paths)).sum())) + 1):
+    for count in range(1, min(MOST_TOGETHER, int((alone > luck).sum())) + 1):
         weights = np.zeros(len(paths))
         weights[order[:count]] = usual[order[:count]].clip(min=LEAST_WEIGHT)
         evidence = cross_validate(Mixture(paths, weights), labels)

@@ -1,6 +1,6 @@
 """The relations of a graph, as matrices between its kinds of node."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,6 +14,8 @@ from fewnode.tables.graph import Graph
 
 # A relation in which fewer of the edges meet another at their far end links little by itself.
 SHARED_EDGES = 0.25
+# At most so many of a kind's relations are told apart.
+MOST_APART = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,28 +91,33 @@ class Schema:
             kinds.append(Kind(name, rows, graph.ids.keys[rows]))
             self.places[rows] = np.arange(len(rows))
         self.home, self.at_home = kinds[labelled[0]], codes == labelled[0]
-        self._between: dict[Kind, dict[Kind, list[Relation]]] = defaultdict(lambda: defaultdict(list))
+        self._leaving: dict[Kind, list[tuple[Kind, Relation]]] = defaultdict(list)
         for relation in sorted(graph.relations or (), key=lambda each: (-len(each.sources), each.name)):
             source, target = kinds[merged[relation.source_kind]], kinds[merged[relation.target_kind]]
-            self._between[source][target].append(relation)
-            if source is not target:
-                back = replace(relation, sources=relation.targets, targets=relation.sources)
-                self._between[target][source].append(back)
+            back = replace(relation, sources=relation.targets, targets=relation.sources)
+            # No path passes through the labelled kind: the method itself walks on from there.
+            if target is not self.home or source is target:
+                self._leaving[source].append((target, relation))
+            if source not in (self.home, target):
+                self._leaving[target].append((source, back))
 
     def steps_from(self, start: Kind, budget: float) -> list[Step]:
-        """A step for each relation, in about `budget` rows. Thin relations and those past it are pooled."""
-        steps, ends = [], self._between[start]
-        for end, relations in ends.items():
-            if end is self.home is not start:
-                continue
-            most = int(budget / len(ends) / (len(start) + len(end)))
-            alone = [each for each in relations[:most] if start is end or _is_shared(each)]
-            groups = [[each] for each in alone]
-            if pooled := [each for each in relations if each not in alone]:
-                groups.append(pooled)
-            for group in groups:
-                name = group[0].name if len(group) == 1 else f"{len(group):,} smaller relations"
-                steps.append(self._step(name if len(groups) > 1 else "", start, end, group))
+        """Steps with about `budget` rows in all. The largest relations have one each, in half of that.
+
+        The rest, and those too thin to link much, are pooled by the kind that they lead to.
+        """
+        groups: dict[tuple[Kind, Relation | None], list[Relation]] = defaultdict(list)
+        spent = 0
+        for end, relation in self._leaving[start]:
+            apart = spent < budget / 2 and len(groups) < MOST_APART and (start is end or _is_shared(relation))
+            key = (end, relation if apart else None)
+            if key in groups or spent < budget:
+                spent += 0 if key in groups else len(start) + len(end)
+                groups[key].append(relation)
+        ways, steps = Counter(end for end, _ in groups), []
+        for (end, _), group in groups.items():
+            name = group[0].name if len(group) == 1 else f"{len(group):,} smaller relations"
+            steps.append(self._step(name if ways[end] > 1 else "", start, end, group))
         return steps
 
     def _step(self, name: str, start: Kind, end: Kind, relations: list[Relation]) -> Step:
