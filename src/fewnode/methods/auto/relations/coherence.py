@@ -19,6 +19,8 @@ from fewnode.ops.noise import random_signs
 
 WIDTH = 16
 STEPS = 8
+# Without whitening the strongest split hides all others; at the full 0.5, a few shared nodes look unrelated.
+WHITENING = 0.25
 # The share of each relation's edges that is held out, and the most edges.
 HELD_OUT, MOST_HELD_OUT = 0.15, 20_000
 # Paths with less than this share of the best one's likeness are left out.
@@ -70,12 +72,12 @@ def _split(step: Step, seed: int) -> tuple[Step, Tensor]:
 
 
 def _positions(walk: Mixture, positions: Tensor) -> Tensor:
-    """Lazy steps of the walk, which leave its slowest modes: the graph's communities, whitened."""
+    """Lazy steps of the walk, which leave its slowest modes: the graph's communities."""
     linked = walk.degrees[:, 0] > 0
     for _ in range(STEPS):
         positions = (walk @ positions).lerp_(positions, 0.25)
     mean, variances, axes = principal_components(positions[linked], WIDTH)
-    return _directions((positions - mean) @ (axes * variances.rsqrt()), linked)
+    return _directions((positions - mean) @ (axes * variances**-WHITENING), linked)
 
 
 def _directions(points: Tensor, known: Tensor) -> Tensor:

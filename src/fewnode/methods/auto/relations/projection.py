@@ -42,7 +42,8 @@ def project(schema: Schema, paths: list[Path], weights: np.ndarray, seed: int) -
     directed = graph.directed and bool(direct)
     both_ways = _total(shared if directed else shared + direct, len(home))
     adjacency = _total([both_ways, both_ways.T, *(direct if directed else ())], len(home))
-    return Graph(NodeIds(graph.ids.text.take(home.rows)), adjacency, directed)
+    # These weights are tamed already, and the first edition of the rules takes weights as they are.
+    return Graph(NodeIds(graph.ids.text.take(home.rows)), adjacency, directed, rules=1)
 
 
 def shared_nodes(path: Path, most: int, seed: int) -> sp.csr_array:

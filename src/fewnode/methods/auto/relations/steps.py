@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from fewnode.core.kinds import Relation, tamed
+from fewnode.core.kinds import Relation
 from fewnode.ops.sparse import SparseMatrix, normalize_rows
 from fewnode.tables.graph import Graph
 
@@ -121,7 +121,7 @@ class Schema:
         return steps
 
     def _step(self, name: str, start: Kind, end: Kind, relations: list[Relation]) -> Step:
-        parts = ((tamed(each.weights), each.sources, each.targets) for each in relations)
+        parts = ((each.tamed_weights(self.graph.ids), each.sources, each.targets) for each in relations)
         weights, sources, targets = map(np.concatenate, zip(*parts, strict=True))
         links = sp.csr_array((weights, (self.places[sources], self.places[targets])), (len(start), len(end)))
         # Each relation has a unit of its own: stars, seconds or money.
