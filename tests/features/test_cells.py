@@ -117,6 +117,11 @@ def test_a_rare_flag_is_not_absurd():
     assert encoded(graph_of({"flag": np.arange(N) < 3}))[:4, 0].round().tolist() == [8, 8, 8, 0]
 
 
+def test_the_great_values_of_a_rare_class_stay_apart():
+    values = encoded(graph_of({"amount": COUNTS * np.where(np.arange(N) < 4, 10**4, 1)}))[:, 0]
+    assert values[:4].min() > values[4:].max() + 1
+
+
 def test_one_list_of_another_length_is_a_gap():
     features = Encoder.fit_transform(graph_of({"v": [[0.5], *rng.normal(size=(N, 4)).tolist()]}))[1]
     assert (features.known.sum(), features.known[0]) == (N, False)

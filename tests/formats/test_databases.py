@@ -149,7 +149,7 @@ def test_postgresql_types_that_arrow_lacks(server):
     assert graph.columns.to_pylist()[0] == {"host": "10.0.0.1/32", "vector": [0.5, 2]}
 
 
-def test_a_password_works_as_typed_and_is_never_shown(server):
+def test_a_password_works_as_typed_and_is_never_shown(server, monkeypatch):
     place = server.rpartition("@")[2]
     for address in (
         server,
@@ -157,6 +157,8 @@ def test_a_password_works_as_typed_and_is_never_shown(server):
         f"postgres://ann@{place}?password={quote(PASSWORD, safe='')}",
     ):
         assert "s3cr" not in shown(address) + str(read_graph(address).notes)
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    assert read_graph(f"postgresql://ann@{place}").n_edges == 2
 
 
 @pytest.mark.parametrize(

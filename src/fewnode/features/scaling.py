@@ -18,8 +18,10 @@ NARROW = 32
 _DENSEST_COUNTS = 0.4
 # Columns whose spreads differ by more than this are in different units.
 _SAME_SCALE = 10
-# A cell or a row is absurd if it lies this many times as far out as all but a twentieth of them do.
-_ABSURD_CELL, _ABSURD_ROW, _USUAL_SHARE = 100, 5, 0.95
+# A cell or a row is absurd if it lies this many times as far out as all others but a very few.
+# More than those few may be a rare class, which must stay apart.
+_ABSURD_CELL, _ABSURD_ROW = 100, 5
+_FEW, _FEW_SHARE = 2, 0.002
 # Counts may have a negative value in this share of the rows, where it is taken for a gap.
 _NEGATIVE_SLIPS = 0.01
 # The square of a larger one may not fit float32.
@@ -40,21 +42,17 @@ class Scaling:
 
     @classmethod
     def fit(cls, matrix: Matrix, form: Form | None = None) -> "Scaling":
+        width = matrix.shape[1]
         if form is None and not isinstance(matrix, np.ndarray) and _is_sparse(matrix):
-            form = "signed counts" if (matrix.data < 0).any() else "counts"
-        if form in ("counts", "signed counts"):
-            return cls(form, matrix.shape[1])
-        matrix, bounds = _dense(matrix), {}
+            return cls("signed counts" if (matrix.data < 0).any() else "counts", width)
+        matrix = _dense(matrix)
         if form != "numbers":
             lengths = _lengths(matrix)
             usual = _usual(lengths)
-            bounds = {"usual": np.array([usual])}
             form = form or _choose_form(matrix, lengths > _ABSURD_ROW * usual)
-        return cls(
-            form,
-            matrix.shape[1],
-            _fit_numbers(matrix) if form == "numbers" else bounds if form == "vectors" else {},
-        )
+        if form == "vectors":
+            return cls(form, width, {"usual": np.array([usual])})
+        return cls(form, width, _fit_numbers(matrix) if form == "numbers" else {})
 
     def apply(self, matrix: Matrix, name: str) -> Block:
         """A value that is not finite is a gap."""
@@ -122,7 +120,10 @@ def _lengths(matrix: np.ndarray) -> np.ndarray:
 def _usual(distances: np.ndarray) -> float:
     """What all but the greatest few stay under. Zeros do not count, or a rare flag would be absurd."""
     distances = distances[distances > 0]
-    return float(np.quantile(distances, _USUAL_SHARE, method="lower")) if len(distances) > 2 else np.inf
+    if not (count := len(distances)):
+        return np.inf
+    place = count - 1 - min(max(_FEW, int(_FEW_SHARE * count)), (count - 1) // 2)
+    return float(np.partition(distances, place)[place])
 
 
 def _fit_numbers(matrix: np.ndarray) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.limits import require_memory
-from fewnode.tables.columns import TEXT, plain_name, plain_table
+from fewnode.tables.columns import TEXT, plain_name, plain_table, usual_column
 from fewnode.tables.sheet import Sheet
 
 # People paste passwords that hold `@`, `#` and `/`, so the password is whatever stands before a sound host.
@@ -29,6 +29,7 @@ _ADDRESS = re.compile(r"[A-Za-z][\w+:]+:/")
 _SECRET_SETTING = r"(?i)((?:password|pwd)\s*=\s*)([^&]*)"
 _QUERY = re.compile(r"(?is)\s*(\(|--|/\*|(select|with|values|table|from)\W)")
 _FILE_MARKS = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK[^ -~]"}
+_ROLES = ("edges", "nodes", "labels")
 _BATCH_BYTES = 2**24
 _CONNECT_SECONDS = 10
 
@@ -55,18 +56,13 @@ class Database:
                 f"Cannot read {without_password(text)}. Give a file, or an address such as "
                 "postgresql://user:password@host:5432/database#table."
             )
-        password, settings = unquote(found["password"] or ""), found["settings"] or ""
-        login = quote(unquote(found["user"] or ""), safe="") + (
-            f":{quote(password, safe='')}" * bool(password)
-        )
-        address = (
-            f"postgresql://{login}{'@' * bool(login)}{found['place']}?connect_timeout={_CONNECT_SECONDS}"
-        )
+        user, password = (unquote(found[key] or "") for key in ("user", "password"))
+        settings = found["settings"] or ""
+        login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
+        address = f"postgresql://{login}{found['place']}?connect_timeout={_CONNECT_SECONDS}&{settings}"
         given = [password, *(secret for _, secret in re.findall(_SECRET_SETTING, settings))]
         secrets = tuple(form for secret in given if secret for form in (quote(secret, safe=""), secret))
-        return cls(
-            "postgresql", _title(found), found["part"] or "", f"{address}&{settings}".rstrip("&"), secrets
-        )
+        return cls("postgresql", _title(found), found["part"] or "", address.rstrip("&"), secrets)
 
     @classmethod
     def _in_file(cls, text: str) -> "Database | None":
@@ -78,29 +74,22 @@ class Database:
                 return cls(engine, text[:end], text[end + 1 :], os.path.abspath(path)) if engine else None
         return None
 
-    def read(self, role: str, wanted: str | None) -> Sheet:
-        """`wanted` names the table if `part` does not."""
-        batches = self._batches(role, self.part or wanted or "")
-        name = f"{self.title} ({'query' if _QUERY.match(self.part) else self.part or wanted or role})"
+    def read(self, role: str) -> Sheet:
+        batches = self._batches(role)
+        name = f"{self.title} ({'query' if _QUERY.match(self.part) else self.part or role})"
         return Sheet(name, next(batches), batches)
 
-    def _batches(self, role: str, part: str) -> Iterator[pa.Table]:
+    def _batches(self, role: str) -> Iterator[pa.Table]:
+        connect, as_text = _ENGINES[self.engine]
         try:
             from adbc_driver_manager import Error
 
-            connect, as_text = _ENGINES[self.engine]
             try:
                 with connect(self.address) as connection, connection.cursor() as cursor:
-                    query = (
-                        part.strip().rstrip("; \n")
-                        if _QUERY.match(part)
-                        else self._table(connection, role, part)
-                    )
-                    yield from self._rows(cursor, query, as_text, role)
+                    yield from self._rows(cursor, self._query(connection, role), as_text, role)
+                return
             except (Error, pa.ArrowException, OSError) as error:
                 cause = " ".join(str(error).split())
-            else:
-                return
         except ImportError as error:
             raise InputError(
                 "Reading a database needs its drivers: pip install 'fewnode[databases]'."
@@ -112,8 +101,10 @@ class Database:
             f"Cannot read {self.title}: {cause[:300].rstrip('.')}. Check the address and what follows #."
         )
 
-    def _table(self, connection: Any, role: str, wanted: str) -> str:
-        """A query for the table or view called `wanted`, else as the role, else for the only one."""
+    def _query(self, connection: Any, role: str) -> str:
+        """The user's own; else one for the table or view that `part` or the role names, or the only one."""
+        if _QUERY.match(self.part):
+            return self.part.rstrip("; \t\r\n")
         catalogues = connection.adbc_get_objects(depth="tables").read_all().to_pylist()
         tables = [
             (schema["db_schema_name"] or "", table["table_name"])
@@ -124,15 +115,19 @@ class Database:
             if table["table_type"].lower() not in ("index", "trigger")
         ]
         names = {".".join(filter(None, table)): table for table in tables}
-        usual = {table: (schema, table) for schema, table in tables if schema in ("", "main", "public")}
-        for known in (names | usual, {plain_name(name): table for name, table in (names | usual).items()}):
-            found = known.get(wanted) or known.get(plain_name(wanted or role))
-            if found := found or (tables[0] if len(tables) == 1 and not wanted else None):
-                return "SELECT * FROM " + ".".join(map(_quoted, filter(None, found)))
-        raise InputError(
-            f"{self.title} has no table {wanted or role!r}. Put a table or a SELECT query after a #, "
-            f"as in '{self.title}#orders'. Its tables are: {some(sorted(names), 20) or 'none'}."
-        )
+        known = names | {
+            table: (schema, table) for schema, table in tables if schema in ("", "main", "public")
+        }
+        wanted = self.part or role
+        found = known.get(wanted) or known.get(usual_column(list(known), [plain_name(wanted)]) or "")
+        if found is None and not self.part and len(tables) == 1 and tables[0][1].lower() not in _ROLES:
+            found = tables[0]
+        if found is None:
+            raise InputError(
+                f"{self.title} has no table {wanted!r}. Put a table or a SELECT query after a #, "
+                f"as in '{self.title}#orders'. Its tables are: {some(sorted(names), 20) or 'none'}."
+            )
+        return "SELECT * FROM " + ".".join(map(_quoted, filter(None, found)))
 
     def _rows(
         self, cursor: Any, query: str, as_text: Callable[[str, pa.Field], str], role: str

@@ -36,7 +36,7 @@ def open_table(source: Source, dialect: Dialect, role: str, is_node: IsNode = No
 
 def _open(source: Source, dialect: Dialect, role: str, is_node: IsNode) -> Sheet:
     if source.database is not None:
-        return source.database.read(role, dialect.sheet)
+        return source.database.read(role)
     start = source.start(1024)
     if start.startswith(b"PAR1") and (b"\0" in start or source.ending == ".parquet"):
         return read_parquet(source)
