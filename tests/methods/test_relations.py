@@ -109,7 +109,7 @@ def test_cross_validation_equals_spreading_each_fold_apart(tiny):
         seen = rows[folds != fold]
         votes = np.array([(reach[row] / degrees.clip(1e-9))[seen[truth[seen] == k]].mean() for k in range(3)])
         scores.append((votes - votes.mean())[truth[row]] / (votes.std() + 1e-30))
-    found = cross_validate(walk, Labels(rows, truth[rows], (0, 1, 2)))
+    found, _ = cross_validate(walk, Labels(rows, truth[rows], (0, 1, 2)))
     assert found == pytest.approx(sum(scores) / 12**0.5, abs=1e-3)
 
 

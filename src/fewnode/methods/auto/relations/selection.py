@@ -17,7 +17,9 @@ MOST_TOGETHER = 4
 # The least weight of a path that the labels chose.
 LEAST_WEIGHT = 0.3
 # They must beat the label-free weights by this share of what luck alone can give a path.
-MARGIN = 0.8
+MARGIN = 0.4
+# They cannot speak against a path on which less than this share of them reach another label.
+REACHED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,27 +38,28 @@ def choose_paths(paths: list[Path], usual: np.ndarray, labels: Labels) -> Choice
     """The `usual` weights, unless the labels are clearly better predicted along a few of the paths."""
     if len(paths) < 2 or labels.counts.max() < 2:
         return Choice.without_labels(usual)
-    alone = np.array([cross_validate(Mixture([path], np.ones(1)), labels) for path in paths])
+    alone, reached = np.transpose([cross_validate(Mixture([path], np.ones(1)), labels) for path in paths])
     # Doubling back counts for what it adds to the relation's plain edges.
     plain = {path.first: max(score, 0) for path, score in zip(paths, alone, strict=True) if not path.shared}
     alone -= [plain.get(path.first, 0) * path.doubles_back for path in paths]
     # About the highest score that any of so many paths would get by chance.
     luck = sqrt(2 * log(len(paths)))
-    best, bar = usual, cross_validate(Mixture(paths, usual), labels) + MARGIN * luck
+    best, bar = usual, cross_validate(Mixture(paths, usual), labels)[0] + MARGIN * luck
     order = np.argsort(-alone, kind="stable")
     for count in range(1, min(MOST_TOGETHER, int((alone > luck).sum())) + 1):
-        weights = np.zeros(len(paths))
+        weights = usual * (reached < REACHED)
         weights[order[:count]] = usual[order[:count]].clip(min=LEAST_WEIGHT)
-        evidence = cross_validate(Mixture(paths, weights), labels)
+        evidence = cross_validate(Mixture(paths, weights), labels)[0]
         if evidence > bar:
             best, bar = weights / weights.max(), evidence
     return Choice(best, alone)
 
 
-def cross_validate(walk: Mixture, labels: Labels) -> float:
+def cross_validate(walk: Mixture, labels: Labels) -> tuple[float, float]:
     """How well personalised PageRank from the other folds points to each label's class, as a z-score.
 
     A label's scores are standardised over the classes, so by chance its own has mean 0 and variance 1.
+    Also gives the share of the labels that another one reaches.
     """
     n_groups, device = min(labels.n_classes, GROUPS), walk.degrees.device
     turns = np.argsort(np.argsort(labels.targets, kind="stable"))
@@ -77,4 +80,5 @@ def cross_validate(walk: Mixture, labels: Labels) -> float:
     scores /= scores.square().mean(1, keepdim=True).sqrt() + 1e-30
     # A class's only label cannot be predicted from the others.
     checked = torch.as_tensor(labels.counts[labels.targets] > 1, device=device)
-    return float(scores.gather(1, groups[:, None])[checked].sum() / checked.sum().sqrt())
+    own = scores.gather(1, groups[:, None])[checked]
+    return float(own.sum()) / sqrt(len(own)), float((own != 0).float().mean())
