@@ -147,6 +147,15 @@ def test_labels_on_one_kind_answer_for_another(papers):
     assert fitted.predict(kind="tag").confidence.mean() < 0.5 < venues.confidence.mean()
 
 
+def test_a_relation_that_was_left_out_tells_other_kinds_nothing():
+    relations = [
+        Planted("item", "user", 3_000, 0.9, name="bought"),
+        Planted("item", "user", 15_000, name="saw"),
+    ]
+    data = generate_typed_graph({"item": 600, "user": 300}, relations, 3)
+    assert fit(data).predict(kind="user").confidence.mean() > 0.7
+
+
 def test_a_kind_without_features_has_its_neighbours():
     relations = [Planted("author", "paper", 1_500, 1.0)]
     data = generate_typed_graph({"author": 300, "paper": 30_000}, relations, 3, signals={"paper": 0.5})

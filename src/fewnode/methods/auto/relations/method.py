@@ -13,6 +13,7 @@ from torch.nn.functional import normalize, one_hot
 from fewnode.core.labels import Labels, Task
 from fewnode.core.prediction import Review
 from fewnode.methods.auto import method
+from fewnode.methods.auto.relations.other_kinds import OtherKinds
 from fewnode.methods.auto.relations.review import shared_neighbours, typed_review
 from fewnode.methods.auto.relations.selection import Choice, choose_paths
 from fewnode.methods.auto.relations.viewpoint import Projection, Viewpoint
@@ -39,6 +40,7 @@ class TypedFit:
     viewpoint: Viewpoint
     choice: Choice
     projection: Projection
+    others: OtherKinds
     labels: Labels
     chances: Tensor
     review: Review
@@ -75,7 +77,7 @@ class Auto(method.Auto):
     def score(self, encoding: Any, fit: Any, rows: Tensor) -> Tensor:
         if not isinstance(fit, TypedFit):
             return super().score(encoding, fit, rows)
-        return fit.viewpoint.extend(rows.cpu().numpy(), fit.chances.__getitem__, lambda at: fit.known[at])
+        return fit.others.extend(rows.cpu().numpy(), fit.chances.__getitem__, lambda at: fit.known[at])
 
     def embed(self, encoding: Any, fit: Any, rows: Tensor) -> Tensor:
         if not isinstance(encoding, TypedGraph):
@@ -83,7 +85,7 @@ class Auto(method.Auto):
         if fit is None:
             return self._kind_by_kind(encoding, rows, lambda views, places: self.embed(views, None, places))
         read = partial(self.embed, fit.projection.encoding, None)
-        return normalize(fit.viewpoint.extend(rows.cpu().numpy(), read, read))
+        return normalize(fit.others.extend(rows.cpu().numpy(), read, read))
 
     def views(self, encoding: Any, rows: Tensor) -> Any:
         if not isinstance(encoding, TypedGraph):
@@ -112,12 +114,13 @@ class Auto(method.Auto):
         """Tasks that chose the same paths."""
         viewpoint, first, _ = plans[0]
         projection, fits = viewpoint.projection(first.weights), []
+        others = OtherKinds(viewpoint.schema, viewpoint.paths, first.weights)
         answers = self.adapt_many(projection.encoding, [task for *_, task in plans])
         everywhere = torch.arange(len(viewpoint.schema.home), device=projection.inputs.device)
         for (_, choice, task), answer in zip(plans, answers, strict=True):
             chances = self.score(projection.encoding, answer, everywhere)
             review = typed_review(self.review(projection.encoding, answer), viewpoint, choice)
-            fits.append(TypedFit(viewpoint, choice, projection, task.labels, chances, review))
+            fits.append(TypedFit(viewpoint, choice, projection, others, task.labels, chances, review))
         return fits
 
     def _kind_by_kind(self, graph: TypedGraph, rows: Tensor, read: Callable[[Any, Tensor], Tensor]) -> Tensor:

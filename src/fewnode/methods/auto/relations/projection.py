@@ -21,6 +21,8 @@ MOST_FELLOWS = 16
 LINKS_AT_LEAST = 300_000
 # The same for the values of a block of neighbours' words.
 WORDS_AT_LEAST = 5_000_000
+# What all of a node's edges in unused relations count, against one in use.
+UNUSED = 1e-3
 
 
 def project(schema: Schema, paths: list[Path], weights: np.ndarray, seed: int) -> Graph:
@@ -55,18 +57,31 @@ def shared_nodes(path: Path, most: int, seed: int) -> sp.csr_array:
     return ends
 
 
+def favoured_links(schema: Schema, paths: list[Path], weights: np.ndarray) -> sp.csr_array:
+    """The graph's edges, (n, n). Those that begin no path in use count only where a node has no others."""
+    links, size = normalize_rows(schema.graph.undirected) * np.float32(UNUSED), schema.graph.n_nodes
+    parts = []
+    for step in dict.fromkeys(path.first for path, weight in zip(paths, weights, strict=True) if weight > 0):
+        edges = step.links.tocoo()
+        parts.append(
+            sp.csr_array((edges.data, (step.start.rows[edges.row], step.end.rows[edges.col])), links.shape)
+        )
+    favoured = _total(parts, size)
+    return links + favoured + favoured.T
+
+
 def own_features(schema: Schema, features: Features) -> Features:
     rows = schema.home.rows
     blocks = (replace(block, matrix=_used_columns(block.matrix[rows])) for block in features.blocks)
     return Features(len(rows), tuple(block for block in blocks if block.matrix.shape[1]))
 
 
-def neighbours_features(schema: Schema, features: Features, seed: int) -> Iterator[Block]:
+def neighbours_features(
+    schema: Schema, links: sp.csr_array, features: Features, seed: int
+) -> Iterator[Block]:
     """For each block, its mean over a node's neighbours of other kinds: an author has her papers' words."""
     keys, home = schema.graph.ids.keys, schema.home
-    if not features.known[~schema.at_home].any():
-        return
-    links = schema.graph.undirected[home.rows]
+    links = links[home.rows]
     for block in features.blocks:
         described = np.flatnonzero(Features(features.n_nodes, (block,)).known & ~schema.at_home)
         described = described[np.argsort(keys[described])]

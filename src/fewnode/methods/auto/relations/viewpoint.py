@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-import torch
 from torch import Tensor
 
 from fewnode.core.labels import Task
@@ -15,17 +12,17 @@ from fewnode.features.blocks import Features
 from fewnode.features.reduce import Reducer
 from fewnode.methods.auto.relations.coherence import WIDTH, weigh_paths
 from fewnode.methods.auto.relations.paths import find_paths
-from fewnode.methods.auto.relations.projection import neighbours_features, own_features, project
+from fewnode.methods.auto.relations.projection import (
+    favoured_links,
+    neighbours_features,
+    own_features,
+    project,
+)
 from fewnode.methods.auto.relations.steps import Schema
 from fewnode.methods.contract import Inputs
-from fewnode.ops.sparse import SparseMatrix, normalize_rows
-
-Reader = Callable[[Tensor], Tensor]
 
 # So many projections are kept for later tasks.
 KEPT = 3
-# A node of another kind hears of the classes from at most so many edges away.
-FURTHEST = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +42,11 @@ class Viewpoint:
         self.paths = find_paths(self.schema)
         own = own_features(self.schema, inputs.features)
         self.usual = weigh_paths(self.paths, lambda: self._reduced(own), seed)
-        self.features = replace(
-            own, blocks=(*own.blocks, *neighbours_features(self.schema, inputs.features, seed))
-        )
+        self.features = own
+        if inputs.features.known[~self.schema.at_home].any():
+            links = favoured_links(self.schema, self.paths, self.usual)
+            borrowed = neighbours_features(self.schema, links, inputs.features, seed)
+            self.features = replace(own, blocks=(*own.blocks, *borrowed))
         self._projections: dict[bytes, Projection] = {}
 
     def projection(self, weights: np.ndarray) -> Projection:
@@ -68,37 +67,6 @@ class Viewpoint:
                 candidates = None
         labels = replace(task.labels, rows=places[task.labels.rows].astype(np.int64))
         return replace(task, labels=labels, candidates=candidates, validation=None)
-
-    def extend(self, rows: np.ndarray, read: Reader, passed_on: Reader) -> Tensor:
-        """Values (len(rows), d) for nodes of any kind, from readers of a projection's rows.
-
-        A node of the labelled kind has what `read` gives. Another has the mean over its neighbours that are
-        nearer to that kind, where `passed_on` gives the values; or zeros, if it has none.
-        """
-        device, at_home = self.inputs.device, self.schema.at_home[rows]
-        values = read(torch.as_tensor(self.schema.places[rows[at_home]], dtype=torch.int64, device=device))
-        if at_home.all():
-            return values
-        away = rows[~at_home]
-        links = self.inputs.graph.undirected[away].tocoo()
-        nearer = self._distances[links.col] < self._distances[away[links.row]]
-        neighbours, columns = np.unique(links.col[nearer], return_inverse=True)
-        walk = sp.csr_array((links.data[nearer], (links.row[nearer], columns)), (len(away), len(neighbours)))
-        result, inside = values.new_empty(len(rows), values.shape[1]), torch.as_tensor(at_home, device=device)
-        result[inside] = values
-        result[~inside] = SparseMatrix.from_scipy(normalize_rows(walk), device) @ self.extend(
-            neighbours, passed_on, passed_on
-        )
-        return result
-
-    @cached_property
-    def _distances(self) -> np.ndarray:
-        """Edges to the nearest node of the labelled kind, or FURTHEST if that is less."""
-        distances = np.where(self.schema.at_home, 0, FURTHEST)
-        for distance in range(1, FURTHEST):
-            reached = self.inputs.graph.undirected @ (distances == distance - 1).astype(np.float32) > 0
-            distances[reached & (distances == FURTHEST)] = distance
-        return distances
 
     def _reduced(self, features: Features) -> Tensor | None:
         if not features.blocks:
