@@ -102,14 +102,14 @@ def _count_tokens(model: Any, texts: list[str]) -> tuple[np.ndarray, float]:
 @lru_cache(maxsize=1)
 def _load(choice: TextModel) -> Any:
     _require_library()
-    from sentence_transformers import SentenceTransformer
-
     folder = Path(choice.name)
     if folder.is_dir() and choice.revision not in (None, _folder_digest(folder)):
         raise InputError(
             f"The text model in {folder} has changed since this model was made. "
             "Put the earlier one back, or make the model again."
         )
+    from sentence_transformers import SentenceTransformer
+
     with _loading(choice.name):
         model = SentenceTransformer(choice.name, revision=choice.revision, trust_remote_code=False)
     if choice.max_tokens is not None and callable(model.tokenizer):
@@ -180,7 +180,3 @@ def _prefix(folder: Path) -> str:
         names = (str(declared.get("default_prompt_name")).lower(), *_PROMPTS)
         return next((prompts[name] for name in names if name in prompts), "")
     return next((prefix for prefix in _CARD_PREFIXES if re.search(f"[\"'`]{prefix}", card)), "")
-
-
-def embed_text(column: Column, model_name: str) -> np.ndarray:
-    return TextModel(model_name).embed(column)[0]

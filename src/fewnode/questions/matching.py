@@ -53,11 +53,12 @@ def match_names(prepared: Prepared, task: Task) -> Match | None:
     ]
     rows = task.candidate_rows(prepared.graph.n_nodes)
     rows = np.union1d(rows, task.labels.nodes) if len(rows) else np.arange(prepared.graph.n_nodes)
-    if (kinds := prepared.graph.kinds) is not None and blocks:
-        has_text = np.any([abs(matrix[rows]).sum(axis=1) > 0 for _, matrix in blocks], axis=0)
-        rows = rows[np.isin(kinds.codes[rows], kinds.codes[rows[has_text]])]
-    if not blocks or not len(rows):
+    amounts = sum((matrix[rows] != 0).sum(axis=1) for _, matrix in blocks)
+    if not np.any(amounts):
         return None
+    if (kinds := prepared.graph.kinds) is not None and not len(task.labels):
+        # Without labels to show which kind of node is meant, it is the kind with the most text.
+        rows = rows[kinds.codes[rows] == np.bincount(kinds.codes[rows], np.asarray(amounts)).argmax()]
 
     phrases = list(_phrases(task))
     by_meaning = any(isinstance(recipe, EmbeddingRecipe) for recipe, _ in blocks)

@@ -74,7 +74,8 @@ def fit_names(prepared: Prepared, task: Task) -> Fitted:
         raise InputError(f"{' '.join(notes)} At least two classes need a label or a name that matches.")
     seeded = []
     if match is not None and match.matched.any():
-        task = _within(prepared, task, match.rows)
+        if (kinds := prepared.graph.kinds) is not None and not len(labels):
+            task = replace(task, kind=kinds.names[kinds.codes[match.rows[0]]], candidates=match.rows)
         scores = _with_labels(prepared, match, labels, trust)
         seeded = [_seeds(prepared, task, match, scores, known, draw) for draw in range(DRAWS)]
 
@@ -93,14 +94,6 @@ def _trust(match: Match, labels: Labels) -> float:
         match.matched[labels.targets]
     ]
     return float(expit(3 + USUAL_LEAD * (leads - USUAL_LEAD / 2).sum()))
-
-
-def _within(prepared: Prepared, task: Task, rows: np.ndarray) -> Task:
-    """Without labels to show which kind of node is meant, it is the kind that has text."""
-    kinds = prepared.graph.kinds
-    if kinds is None or len(task.labels) or len(codes := np.unique(kinds.codes[rows])) > 1:
-        return task
-    return replace(task, kind=kinds.names[codes[0]], candidates=rows)
 
 
 def _with_labels(prepared: Prepared, match: Match, labels: Labels, trust: float) -> np.ndarray:

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import Labels, Task
 from fewnode.methods.explain import explain
 from fewnode.methods.model import Fitted, Prepared
-from fewnode.questions.views import ScaledViews, sample_of, standardised
+from fewnode.questions.views import ScaledViews, blocks_of, sample_of, standardised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,8 +22,8 @@ DRAWS, RIVALS = 4, 16
 # No rival is drawn from this share of the nodes that are most like the examples.
 SPARED = 0.1
 SIMILARITY_WEIGHT = 0.5
-# A view's weight is this power of how far a left-out example stands out in it.
-SHARPNESS = 3
+# A view's weight falls with this power of a left-out example's rank in it; ranks in the top share are alike.
+SHARPNESS, TOP = 2, 0.02
 # How hard the counter-examples push, where they are many.
 REPULSION = 0.5
 _SMALLEST = 1e-6
@@ -40,6 +41,8 @@ class Ranking:
         """Columns node, rank, score and reason: the examples that a node is most like, and how far away."""
         import pandas as pd
 
+        if top is not None and top < 1:
+            raise InputError(f"`top=` must be at least 1, not {top}.")
         ids, rows = self.examples.prepared.graph.ids, self.rows[:top]
         nodes = dict(zip(("node", "kind"), ids.split(rows) or [ids.values(rows)], strict=False))
         ranks = {"rank": np.arange(1, len(rows) + 1), "score": self.scores[:top].astype(np.float64).round(4)}
@@ -87,21 +90,21 @@ def find(
     if not len(listed):
         raise InputError("No node is left to rank: every candidate is in `like=` or `unlike=`.")
     # A short list of candidates may hold nothing but good ones, so rivals come from all the examples' peers.
-    others = np.setdiff1d(np.union1d(peers, listed), given)
+    peers = np.setdiff1d(peers, given)
+    if not len(peers):
+        raise InputError("Every node of the examples' kind is in `like=` or `unlike=`. Leave some out.")
 
-    sample = sample_of(prepared, others)
-    similarity = _similarity(prepared, like, unlike, others, sample)
-    in_sample = similarity[np.searchsorted(others, sample)]
-    unlikely = sample[in_sample <= np.quantile(in_sample, 1 - SPARED)]
-    among = None if len(others) + len(given) == graph.n_nodes else others
-    tasks = [
-        Task(_with_rivals(prepared, like, unlike, unlikely, draw), among, complete=True)
-        for draw in range(DRAWS)
-    ]
-    fits = prepared.fit_many(tasks)
-    chances = np.stack([fit.chances(others)[:, 0] for fit in fits]).clip(_SMALLEST, 1 - _SMALLEST)
-    scores = standardised(np.log(chances / (1 - chances)).mean(0)) + SIMILARITY_WEIGHT * similarity
-    scores = standardised(scores)[np.searchsorted(others, listed)]
+    sample = sample_of(prepared, peers)
+    similarity = np.zeros(graph.n_nodes, dtype=np.float32)
+    similarity[peers] = _similarity(prepared, like, unlike, peers, sample)
+    unlikely = sample[similarity[sample] <= np.quantile(similarity[sample], 1 - SPARED)]
+    tasks = [_task(prepared, like, unlike, unlikely, peers, draw) for draw in range(DRAWS)]
+    fits, scored = prepared.fit_many(tasks), np.union1d(peers, listed)
+    chances = np.stack([fit.chances(scored)[:, 0] for fit in fits]).clip(_SMALLEST, 1 - _SMALLEST)
+    scores = (
+        standardised(np.log(chances / (1 - chances)).mean(axis=0)) + SIMILARITY_WEIGHT * similarity[scored]
+    )
+    scores = standardised(scores)[np.searchsorted(scored, listed)]
     order = np.lexsort((graph.ids.keys[listed], -scores))
     return Ranking(listed[order], scores[order], _Examples(prepared, fits[0].task, fits[0].fit))
 
@@ -113,32 +116,40 @@ def _similarity(
     views = ScaledViews.of(prepared, sample)
     if views is None:
         return np.zeros(len(rows), dtype=np.float32)
-    examples, background = views.at(like), views.at(sample)
+    examples = views.at(like)
     mean = examples.mean(0)
-    spread = (background * mean).sum(2).std(0, correction=0) + _SMALLEST
-    left_out = ((examples.sum(0) - examples) * examples).sum(2).mean(0) / max(len(like) - 1, 1)
-    trust = normalize((left_out / spread).clamp(min=0) ** SHARPNESS, p=1, dim=0, eps=_SMALLEST)
+    background = (views.at(sample) * mean).sum(2)
+    left_out = ((examples.sum(0) - examples) * examples).sum(2) / max(len(like) - 1, 1)
+    ahead = 1 - torch.searchsorted(background.T.contiguous().sort().values, left_out.T.contiguous()) / len(
+        sample
+    )
+    trust = (-SHARPNESS * (ahead + TOP).log().mean(1)).softmax(0)
     if len(unlike):
         mean = mean - REPULSION * len(unlike) / (len(unlike) + 2) * views.at(unlike).mean(0)
-    tested = standardised(views.times(rows, (mean * (trust / spread)[:, None])[None])[:, 0].cpu().numpy())
+    weights = mean * (trust / (background.std(0, correction=0) + _SMALLEST))[:, None]
+    tested = views.times(rows, weights[None])[:, 0].cpu().numpy()
+
+    def embedded(block: np.ndarray) -> Tensor:
+        return normalize(torch.from_numpy(prepared.embed_rows(block)))
 
     # One example cannot test a view, so the method's own embedding counts as much as one.
-    centre = normalize(torch.from_numpy(prepared.embed_rows(like))).mean(0).numpy()
-    blocks = np.array_split(rows, len(rows) // 65_536 + 1)
-    plain = np.concatenate(
-        [normalize(torch.from_numpy(prepared.embed_rows(each))).numpy() @ centre for each in blocks]
-    )
-    return standardised((len(like) - 1) * tested + standardised(plain))
+    centre = embedded(like).mean(0)
+    plain = torch.cat([embedded(block) @ centre for block in blocks_of(rows)]).numpy()
+    return standardised((len(like) - 1) * standardised(tested) + standardised(plain))
 
 
-def _with_rivals(
-    prepared: Prepared, like: np.ndarray, unlike: np.ndarray, unlikely: np.ndarray, draw: int
-) -> Labels:
+def _task(
+    prepared: Prepared,
+    like: np.ndarray,
+    unlike: np.ndarray,
+    unlikely: np.ndarray,
+    peers: np.ndarray,
+    draw: int,
+) -> Task:
     """The examples as class 0. Some counter-examples and `unlikely` nodes each get a class of their own."""
-    known = sample_of(prepared, unlike, RIVALS, draw + 1)
+    graph, known = prepared.graph, sample_of(prepared, unlike, RIVALS, draw + 1)
     count = min(max(RIVALS - len(known), RIVALS // 2), len(unlikely) // 4 + 1)
     rivals = np.concatenate([known, sample_of(prepared, unlikely, count, draw + 1)])
     classes = range(len(rivals) + 1)
-    return Labels.from_rows(
-        prepared.graph.ids, np.concatenate([like, rivals]), [0] * len(like) + [*classes[1:]], classes
-    )
+    labels = Labels.from_rows(graph.ids, np.append(like, rivals), [0] * len(like) + [*classes[1:]], classes)
+    return Task(labels, None if graph.kinds is None else np.setdiff1d(peers, rivals), complete=True)

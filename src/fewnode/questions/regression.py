@@ -5,11 +5,11 @@ from torch import Tensor
 
 from fewnode.ops.ridge import ridge
 
-ROUNDS = 8
+ROUNDS = 6
 START_VARIANCE = 0.1
 # The views' variances are learned from about this many labelled nodes at most.
 MOST_ROWS = 600
-NEWTON_STEPS = 8
+NEWTON_STEPS = 6
 
 
 def ridge_over_views(points: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,42 +1,58 @@
 """Each class's share of the graph, from labels that may have been picked class by class."""
 
-import torch
-from torch import Tensor
+import numpy as np
+from scipy.special import softmax
 
-# How far, in logits, the labels' shares may typically lie from the graph's: from a random draw to a hunt.
-SPREADS = (0.03, 0.3, 0.6, 1.2)
-_SHIFTS = torch.linspace(-5, 5, 201)
-_BISECTIONS = 24
+# Possible standard deviations of the log weight that a class may give its labelled nodes, beyond `_by_class`.
+TILTS = (0.4, 1.0)
+# A random draw leaves the rarest tenth of the classes under about this share of the mean count.
+UNEVEN = 0.27
+_GAUSS_NEWTON_STEPS = 3
 
 
-def estimate_shares(held_out: Tensor, truth: Tensor, unlabelled: Tensor) -> Tensor:
-    """(c,), from each class's chances at the labelled nodes (c, l), their `truth`, and at others (c, p).
+def estimate_shares(truth: np.ndarray, held_out: np.ndarray, graph_means: np.ndarray) -> np.ndarray:
+    """(c,), from the labelled nodes' classes and held-out scores, both (l, c), and the graph's mean scores.
 
-    A class's mean chance moves with its share, by the gap between the means of its members and the rest
-    (Forman's adjusted count, 2008). That evidence is weighed against a prior that the labels' share is right,
-    whose spread the classes learn together: labels drawn at random keep their shares.
+    The labels were drawn at random, and have the graph's shares; or class by class, and need weights. The
+    accounts are averaged by how even the counts are, and by how well each explains the graph's mean scores.
     """
-    n_labels, counts = truth.shape[1], truth.sum(1)
-    labelled = (counts + 0.5) / (n_labels + 1)
-    inside = (held_out * truth).sum(1) / counts.clamp(min=1)
-    outside = (held_out * (1 - truth)).sum(1) / (n_labels - counts).clamp(min=1)
-    gap = (inside - outside).clamp(min=0)
-    noise = held_out.var(1, correction=0) / n_labels + unlabelled.var(1, correction=0) / unlabelled.shape[1]
-
-    shifts = _SHIFTS.to(truth.device)[:, None]
-    shares = (labelled.logit() + shifts).sigmoid()
-    misfit = unlabelled.mean(1) - held_out.mean(1) - (shares - labelled) * gap
-    priors = (-((shifts / truth.new_tensor(SPREADS)[:, None, None]).square()) / 2).log_softmax(1)
-    joint = priors - misfit.square() / (2 * noise + 1e-9)
-    by_spread = joint.logsumexp(1).sum(1).softmax(0)
-    shift = by_spread @ (joint.softmax(1) * shifts).sum(1)
-    return (labelled.logit() + shift).sigmoid()
+    truth, held_out = truth.astype(np.float64), held_out.astype(np.float64)
+    counts = truth.sum(axis=0)
+    even = np.full(len(truth), 1 / len(truth))
+    accounts = [(even, 0.0), *((_by_class(truth), tilt) for tilt in TILTS)]
+    weights, logs = zip(*(_tilted(truth, held_out, graph_means, *each) for each in accounts), strict=True)
+    evenness = np.quantile(counts[counts > 0], 0.1) / counts[counts > 0].mean()
+    priors = np.array([0, *[np.clip(25 * (evenness - UNEVEN), -5, 5)] * len(TILTS)])
+    shares = softmax(priors + logs) @ np.stack(weights) @ truth
+    return (len(truth) * shares + 0.25) / (len(truth) + 0.5)
 
 
-def shift_to_shares(logits: Tensor, shares: Tensor) -> Tensor:
-    """What to add (c,) to the logits (c, p) so that each class's mean chance is its share."""
-    shift, step = torch.zeros_like(shares), 8.0
-    for _ in range(_BISECTIONS):
-        shift += step * (shares - (logits + shift[:, None]).sigmoid().mean(1)).sign()
-        step /= 2
-    return shift
+def _by_class(truth: np.ndarray) -> np.ndarray:
+    """Weights (l,): the inverse of a node's chance to be picked, if each class was given as many picks."""
+    truth = np.column_stack([truth, ~truth.any(axis=1)])
+    weights = np.ones(len(truth))
+    # That chance depends on the classes' sizes, which depend on the weights. More rounds add only noise.
+    for _ in range(2):
+        weights = 1 / (truth @ (1 / (weights @ truth).clip(min=1e-12)))
+    return weights / weights.sum()
+
+
+def _tilted(
+    truth: np.ndarray, scores: np.ndarray, wanted: np.ndarray, weights: np.ndarray, tilt: float
+) -> tuple[np.ndarray, float]:
+    """`weights` times exp(truth @ t), with t ~ N(0, tilt²) bringing the mean scores near those `wanted`.
+
+    Also gives the log likelihood of `wanted`, where the mean scores are taken as linear in t.
+    """
+    tilted, logs = weights, np.zeros(truth.shape[1])
+    centred = scores - weights @ scores
+    spread = (centred.T * weights) @ centred
+    noise = (0.7 * spread + np.diag(0.3 * spread.diagonal() + 1e-6)) * (weights @ weights)
+    for _ in range(_GAUSS_NEWTON_STEPS):
+        response = ((scores - tilted @ scores).T * tilted) @ truth
+        covariance = tilt**2 * response @ response.T + noise
+        gap = wanted - tilted @ scores + response @ logs
+        pull = np.linalg.solve(covariance, gap)
+        logs = tilt**2 * response.T @ pull
+        tilted = softmax(np.log(weights) + truth @ logs)
+    return tilted, -(gap @ pull + np.linalg.slogdet(covariance)[1]) / 2

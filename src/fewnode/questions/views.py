@@ -42,8 +42,11 @@ class ScaledViews:
 
     def times(self, rows: np.ndarray, weights: Tensor) -> Tensor:
         """Scores (rows, c), from weights (c, v, w)."""
-        blocks = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
-        return torch.cat([self.at(block).flatten(1) @ weights.flatten(1).T for block in blocks])
+        return torch.cat([self.at(block).flatten(1) @ weights.flatten(1).T for block in blocks_of(rows)])
+
+
+def blocks_of(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]
 
 
 def sample_of(prepared: Prepared, rows: np.ndarray, size: int = SAMPLE, draw: int = 0) -> np.ndarray:
