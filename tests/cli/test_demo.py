@@ -17,6 +17,7 @@ def test_the_demo_leaves_its_files_and_tells_its_true_accuracy(cli):
     )
     assert printed == round(100 * (joined.label == joined.department).mean(), 1)
     assert printed > 75
+    assert "$ fewnode label fewnode-demo/edges.csv" in outcome.err
     assert "Relied mostly on product - customer - product (bought)" in outcome.err
     assert "Left out product - customer - product (viewed)" in outcome.err
 

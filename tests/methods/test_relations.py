@@ -214,6 +214,18 @@ def test_an_explanation_names_a_node_that_both_reach_along_a_path_in_use(papers)
     assert explain(fitted, [first.node]).to_text()[0].as_py().startswith(f"{first.source} (via {first.via})")
 
 
+@pytest.mark.parametrize("writers_a_film", [1, 3])
+def test_labels_pass_between_roles(writers_a_film):
+    # People 0 to 99 act and 100 to 199 write. Even ones work on even films, and odd ones on odd films.
+    rng, roles = np.random.default_rng(0), np.repeat([0, 1], [3, writers_a_film])
+    films, roles = np.repeat(np.arange(200, 500), len(roles)), np.tile(roles, 300)
+    people = 100 * roles + 2 * rng.integers(50, size=len(films)) + films % 2
+    graph = from_edges(["person"] * 200 + ["film"] * 300, people, films, np.array(["acts", "writes"])[roles])
+    writers = np.unique(people[roles == 1])
+    prediction = Auto().prepare(graph).fit({person: person % 2 for person in range(6)}).predict(writers)
+    assert (prediction.to_frame().label == writers % 2).mean() > 0.95
+
+
 def test_many_small_relations_that_agree_are_all_kept():
     relations = [Planted("a", "a", 40, 0.8, name=f"r{number}") for number in range(100)]
     data = generate_typed_graph({"a": 600}, relations, 3)

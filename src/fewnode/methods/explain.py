@@ -83,7 +83,7 @@ class Explanation:
         )
         if self.via is not None:
             via = self.via[at, place]
-            frame["via"] = pd.Series(np.where(via >= 0, self.ids.values(via.clip(min=0)), None), dtype=object)
+            frame["via"] = pd.Series(self.ids.values(via.clip(min=0)), dtype=object).where(via >= 0, None)
         return frame
 
     def connections(self) -> pa.Array:

@@ -31,19 +31,8 @@ def demo(
 
     sizes = ", ".join(f"{count:,} {kind}s" for kind, count in shop.nodes.type.value_counts().items())
     note(f"A generated shop: {sizes}. {len(shop.labels)} products are labelled.", "bold")
-    command = [
-        "classify",
-        edges,
-        "--nodes",
-        nodes,
-        "--labels",
-        labels,
-        "--out",
-        predictions,
-        "--report",
-        report,
-    ]
-    note(f"$ fewnode {shlex.join(map(str, command))}\n", "cyan")
+    inputs = [edges, "--nodes", nodes, "--labels", labels]
+    note(f"{_command('classify', *inputs, '--out', predictions, '--report', report)}\n", "cyan")
     classify(
         GraphOptions([str(edges)], [str(nodes)]),
         LabelOptions([str(labels)]),
@@ -53,9 +42,15 @@ def demo(
         SaveOptions(),
         MethodOptions(),
     )
-    note(f"\n$ fewnode score {shlex.join(map(str, [predictions, truth]))}", "cyan")
+    note(f"\n{_command('score', predictions, truth)}", "cyan")
     print(f"{score(predictions, truth)}, against the hidden truth.", flush=True)
     note(f"\nOpen {report} in a browser. The CSV files in {out} are a template for your own.")
+    note("To label more products in a browser, and watch the classes follow:")
+    note(_command("label", *inputs, "--labels", out / "answers.csv"), "cyan")
+
+
+def _command(*words: object) -> str:
+    return f"$ fewnode {shlex.join(map(str, words))}"
 
 
 def _write_unless_edited(files: dict[Path, bytes]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fewnode.methods.auto.relations.steps import Schema, Step
+from fewnode.methods.auto.relations.steps import Kind, Schema, Step
 from fewnode.ops.metapaths import follow
 
 MOST_PATHS = 600
@@ -25,6 +25,10 @@ class Path:
     @property
     def first(self) -> Step:
         return self.steps[0]
+
+    @property
+    def last(self) -> Kind:
+        return self.steps[-1].end
 
     @property
     def cost(self) -> int:

@@ -26,21 +26,21 @@ UNUSED = 1e-3
 
 
 def project(schema: Schema, paths: list[Path], weights: np.ndarray, seed: int) -> Graph:
-    """Each edge of a path's first step adds the path's weight to its node's links."""
+    """Each edge of a path's first step adds the path's weight to its node's links.
+
+    Paths that end in one kind meet there, so a film's director is linked to its actors.
+    """
     graph, home = schema.graph, schema.home
     used = [(path, np.float32(weight)) for path, weight in zip(paths, weights, strict=True) if weight > 0]
     allowance = max(graph.n_edges, LINKS_AT_LEAST) / max(sum(path.first.matrix.nnz for path, _ in used), 1)
-    direct, shared = [], []
-    for path, weight in used:
-        if not path.shared:
-            direct.append(path.first.links * weight)
-            continue
-        ends = shared_nodes(path, _fellows(allowance), seed)
-        most = _fellows(allowance * path.first.matrix.nnz / max(ends.nnz, 1))
-        keys = entry_keys(ends, home.keys, path.steps[-1].end.keys)
-        shared.append(
-            sampled_product(ends, sp.csr_array(ends.T), keys, most, seed, loops=False) * (weight / 2)
-        )
+    direct = [path.first.links * weight for path, weight in used if not path.shared]
+    shared = []
+    for kind in dict.fromkeys(path.last for path, _ in used if path.shared):
+        alike = [(path, weight) for path, weight in used if path.shared and path.last is kind]
+        ends = _total([shared_nodes(path, _fellows(allowance), seed) * weight for path, weight in alike])
+        most = _fellows(allowance * sum(path.first.matrix.nnz for path, _ in alike) / max(ends.nnz, 1))
+        keys = entry_keys(ends, home.keys, kind.keys)
+        shared.append(sampled_product(ends, sp.csr_array(ends.T), keys, most, seed, loops=False) / 2)
     directed = graph.directed and bool(direct)
     both_ways = _total(shared if directed else shared + direct, len(home))
     adjacency = _total([both_ways, both_ways.T, *(direct if directed else ())], len(home))
@@ -101,10 +101,10 @@ def _fellows(allowance: float) -> int:
     return int(np.clip(round(allowance), 1, MOST_FELLOWS))
 
 
-def _total(matrices: list[sp.csr_array], size: int) -> sp.csr_array:
-    """Added in pairs, so that hundreds of them cost little more than one."""
+def _total(matrices: list[sp.csr_array], size: int = 0) -> sp.csr_array:
+    """Added in pairs, so that hundreds of them cost little more than one. None give zeros of that `size`."""
     if len(matrices) > 1:
-        return _total(matrices[::2], size) + _total(matrices[1::2], size)
+        return _total(matrices[::2]) + _total(matrices[1::2])
     return sp.csr_array(matrices[0] if matrices else (size, size), dtype=np.float32)
 
 

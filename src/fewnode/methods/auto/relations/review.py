@@ -76,7 +76,7 @@ def shared_neighbours(
             both = _in_common(ends, schema.places[rows[pairs]], schema.places[sources[pairs]], rarity)
             met = np.diff(both.indptr) > 0
             if met.any():
-                found[pairs[met]] = path.steps[-1].end.rows[both[met].argmax(axis=1)]
+                found[pairs[met]] = path.last.rows[both[met].argmax(axis=1)]
     return found
 
 

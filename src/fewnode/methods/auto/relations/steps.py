@@ -109,7 +109,9 @@ class Schema:
         groups: dict[tuple[Kind, Relation | None], list[Relation]] = defaultdict(list)
         spent = 0
         for end, relation in self._leaving[start]:
-            apart = spent < budget / 2 and len(groups) < MOST_APART and (start is end or _is_shared(relation))
+            apart = (
+                spent < budget / 2 and len(groups) < MOST_APART and (start is end or _is_shared([relation]))
+            )
             key = (end, relation if apart else None)
             if key in groups or spent < budget:
                 spent += 0 if key in groups else len(start) + len(end)
@@ -117,6 +119,9 @@ class Schema:
         ways, steps = Counter(end for end, _ in groups), []
         for (end, _), group in groups.items():
             name = group[0].name if len(group) == 1 else f"{len(group):,} smaller relations"
+            if start is not end and ways[end] > 1 and not _is_shared(group):
+                # A film has one director, who meets others there only through its other relations.
+                name, group = "any relation", [each for kind, each in self._leaving[start] if kind is end]
             steps.append(self._step(name if ways[end] > 1 else "", start, end, group))
         return steps
 
@@ -129,6 +134,6 @@ class Schema:
         return Step(name, start, end, links, self.device)
 
 
-def _is_shared(relation: Relation) -> bool:
-    counts = np.unique(relation.targets, return_counts=True)[1]
-    return counts[counts > 1].sum() >= SHARED_EDGES * len(relation.targets)
+def _is_shared(relations: list[Relation]) -> bool:
+    counts = np.unique(np.concatenate([relation.targets for relation in relations]), return_counts=True)[1]
+    return counts[counts > 1].sum() >= SHARED_EDGES * counts.sum()
