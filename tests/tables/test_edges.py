@@ -71,6 +71,7 @@ def test_a_node_table_given_as_the_graph(read, frame):
         table(von="key", nach="number"),
         table(user_id="key", group_id="number"),
         table(person="text", city="few"),
+        table(a="text", b="few", weight="real"),
         table(order_id="key", customer_id="number", product_id="number"),
         table(id="key", user="number", movie="few", stars="number"),
         table(id="key", user1="number", user2="number"),
@@ -84,6 +85,8 @@ def test_edges_with_a_distinct_column_stay_edges(read, frame):
 def test_the_ends_among_other_columns(read):
     graph = read(table(time="number", rating_id="key", userId="number", stars="number", movieId="number"))
     assert graph.kinds.names == ("user", "movie")
+    trips = read(table(bike_id="number", start_station_id="number", end_station_id="number"))
+    assert "from 'start_station_id' to 'end_station_id'" in trips.notes[0]
     assert read(":START_ID,role,:END_ID\na,x,b\n").ids.text.to_pylist() == ["a", "b"]
 
 

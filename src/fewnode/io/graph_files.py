@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from fewnode.core.ids import TEXT, NodeIds
 from fewnode.io.formats.document import Document
-from fewnode.io.formats.graphs import read_document  # noqa: F401
 from fewnode.io.graph_copies import earlier_results
 from fewnode.tables.assemble import assemble, check_shared
 from fewnode.tables.columns import as_text, distinct_names, drawing_columns

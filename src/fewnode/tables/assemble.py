@@ -13,15 +13,15 @@ from fewnode.core.ids import TEXT, NodeIds
 from fewnode.core.kinds import Kinds
 from fewnode.tables.adjacency import Edges, build_adjacency, build_relations
 from fewnode.tables.edge_columns import lists_nodes, refuse_labels
-from fewnode.tables.edge_table import EdgeReader, check_wanted_types, joined_edges
+from fewnode.tables.edge_table import EdgeReader, EdgeTable, check_wanted_types, joined_edges
 from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.matrices import FeatureMatrix
-from fewnode.tables.node_kinds import guess_kinds, kinds_in_column, kinds_of_spaces
+from fewnode.tables.node_kinds import node_kinds
 from fewnode.tables.node_table import NodeTable, best_match, distinct_columns, joined_columns, name_columns
 from fewnode.tables.numbering import number_ends, whole_numbers
-from fewnode.tables.options import ReadOptions, says_none
+from fewnode.tables.options import ReadOptions
 from fewnode.tables.sheet import Sheet
-from fewnode.tables.spaces import collide, find_spaces, separate
+from fewnode.tables.spaces import Space, collide, find_spaces, separate
 from fewnode.tables.spellings import merge_spellings, mistyping_notes
 
 KINDS_NOTE = "Kinds of node"
@@ -52,59 +52,38 @@ def assemble(
     options: ReadOptions,
 ) -> GraphData:
     """Nodes come in the node tables' order; those that only the edges name follow, sorted."""
-    ids, parts = _number(readers, tables)
-    listed = [np.array(part) for part in parts[: len(tables)]]
-    ends = iter(parts[len(tables) :])
-    edge_tables = [reader.table(ends) for reader in readers]
-    del parts, ends
+    ids, listed, edge_tables = _read(readers, tables)
     check_wanted_types(readers, options)
     if not len(ids):
         owner = readers[0].sheet.name if readers else "The graph"
         raise InputError(f"{owner} has no edges, and no node is listed. Add edges, or nodes with `nodes=`.")
     id_columns = [
-        c for t, rows in zip(tables, listed, strict=True) for c in t.id_columns(rows, len(tables) > 1)
+        *(
+            c
+            for table, rows in zip(tables, listed, strict=True)
+            for c in table.id_columns(rows, len(tables) > 1)
+        ),
+        *(column for table in edge_tables for column in table.id_columns),
     ]
-    id_columns += [column for table in edge_tables for column in table.id_columns]
     notes = [note for table in edge_tables for note in table.notes]
-
-    spaces, kinds = [], None
-    if options.rules > 1:
-        ids, respelled = merge_spellings(ids, _count(listed), id_columns)
-        notes += respelled
-        spaces = find_spaces(ids, id_columns, options.id_spaces)
-    nodes = NodeIds(ids)
-    if collide(spaces):
-        nodes, codes = separate(ids, id_columns, spaces)
-        kinds = Kinds(tuple(space.noun.name for space in spaces), codes)
-        notes.append(f"Each kind of node has its own ids, written as {nodes.text[-1].as_py()!r}")
+    nodes, spaces = _identify(ids, _count(listed), id_columns, options, notes)
     _check_overlap(readers, tables, id_columns, len(nodes))
-    notes += mistyping_notes(ids) + _node_notes(tables, nodes.text[_count(listed) :], bool(readers))
+    notes += _node_notes(tables, nodes.text[_count(listed) :], bool(readers))
 
-    matrix = None
+    matrix = None if features is None else features.matrix
     if features is not None and tables:
         # The matrix may cover the first table alone, as where only one kind has features.
         n_rows = len(listed[0]) if features.matrix.shape[0] == len(listed[0]) else _count(listed)
         matrix = features.for_nodes(n_rows, len(nodes), " and ".join(table.sheet.name for table in tables))
     elif features is not None:
-        nodes, matrix, spaces = _rows_by_number(nodes, id_columns, features, notes), features.matrix, []
+        nodes = _rows_by_number(nodes, id_columns, features, notes)
     columns = joined_columns(tables, listed, len(nodes))
     edges, directed = joined_edges(edge_tables, options.directed)
-
-    if options.rules == 1 or says_none(options.node_type_column):
-        kinds = None
-    elif options.node_type_column is not None:
-        kinds = kinds_in_column(columns, options.node_type_column, id_columns)
-    elif kinds is None:
-        kinds = guess_kinds(columns, _count(listed), edges, id_columns) if len(tables) == 1 else None
-        kinds = kinds or (kinds_of_spaces(spaces, edges, id_columns) if spaces else None)
-        kinds = kinds or (
-            guess_kinds(columns, _count(listed), edges, id_columns) if len(tables) > 1 else None
-        )
+    kinds = node_kinds(nodes, columns, edges, id_columns, spaces, options)
     graph = connect(nodes, edges, directed, columns, matrix, notes, kinds, options.rules)
-    guessed = options.rules > 1 and options.id_column is None
-    return (
-        replace(graph, aliases=tuple(distinct_columns(columns, name_columns(columns)))) if guessed else graph
-    )
+    if options.rules == 1 or options.id_column is not None:
+        return graph
+    return replace(graph, aliases=tuple(distinct_columns(columns, name_columns(columns))))
 
 
 def connect(
@@ -133,14 +112,37 @@ def _sample(readers: Sequence[EdgeReader]) -> pa.Array:
     return pa.concat_arrays([pa.array([], TEXT), *(ids for reader in readers for ids in reader.sample())])
 
 
-def _number(readers: Sequence[EdgeReader], tables: Sequence[NodeTable]) -> tuple[pa.Array, list[np.ndarray]]:
-    """All ids; the rows of each node table, and then of each part of the edges."""
+def _read(
+    readers: Sequence[EdgeReader], tables: Sequence[NodeTable]
+) -> tuple[pa.Array, list[np.ndarray], list[EdgeTable]]:
+    """All ids, the rows of each node table among them, and the edge tables."""
     ends = chain.from_iterable(reader.ends() for reader in readers)
     if len(tables) == 1 and tables[0].kinds is None:
         ids, parts = number_ends(tables[0].ids, ends)
-        return ids, [np.arange(len(tables[0].ids), dtype=np.int32), *parts]
-    listed = [table.ids for table in tables]
-    return number_ends(pa.chunked_array(listed, TEXT).unique(), chain(listed, ends))
+        parts.insert(0, np.arange(len(tables[0].ids), dtype=np.int32))
+    else:
+        listed = [table.ids for table in tables]
+        ids, parts = number_ends(pa.chunked_array(listed, TEXT).unique(), chain(listed, ends))
+    rows = iter(parts)
+    return ids, [np.array(next(rows)) for _ in tables], [reader.table(rows) for reader in readers]
+
+
+def _identify(
+    ids: pa.Array, n_listed: int, id_columns: Sequence[IdColumn], options: ReadOptions, notes: list[str]
+) -> tuple[NodeIds, list[Space]]:
+    """One node for two spellings of an id, and two for one id in two spaces. Adds to `notes`."""
+    spaces = []
+    if options.rules > 1:
+        ids, respelled = merge_spellings(ids, n_listed, id_columns)
+        notes += respelled
+        spaces = find_spaces(ids, id_columns, options.id_spaces)
+    notes += mistyping_notes(ids)
+    if not collide(spaces):
+        return NodeIds(ids), spaces
+    nodes = separate(ids, id_columns, spaces)
+    example = next(space.noun.name for space in spaces if space.noun.name != nodes.home)
+    notes.append(f"Each kind of node has its own ids, written as '{example}:ID'")
+    return nodes, spaces
 
 
 def _count(listed: Sequence[np.ndarray]) -> int:

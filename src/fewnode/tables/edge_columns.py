@@ -93,7 +93,7 @@ def _points_from(key: str, name: str, samples: dict[str, pa.Array], alone: bool)
     if usual_id_column([key]):
         return False
     unnamed = not says_id(key) and not names_nodes(key) and numeric and _are_numbers(samples[key])
-    return unnamed or says_id(name) or (alone and names_nodes(name))
+    return unnamed or says_id(name) or (alone and not numeric and not _is_prose(samples[name]))
 
 
 def _are_ends(a: str, b: str, samples: dict[str, pa.Array], alone: bool) -> bool:
@@ -106,6 +106,10 @@ def _are_ends(a: str, b: str, samples: dict[str, pa.Array], alone: bool) -> bool
 
 def _is_key(cells: pa.Array) -> bool:
     return not cells.null_count and not pa.types.is_nested(cells.type) and len(cells.unique()) == len(cells)
+
+
+def _is_prose(cells: pa.Array) -> bool:
+    return 2 * matches(cells.unique(), " ").sum() > len(cells)
 
 
 def _are_numbers(cells: pa.Array) -> bool:
@@ -139,19 +143,19 @@ def _likely_ends(sheet: Sheet, rules: int) -> Sequence[str]:
         triples = rules > 1 and _holds_types(middle) and not _holds_types(last) and _share(first, last)
         return sheet.names[:3:2] if arrows or triples else sheet.names[:2]
     likely = [name for name, cells in samples.items() if _may_hold_nodes(name, cells)]
-    if rules > 1 and len(named := [name for name in likely if says_id(name) or names_nodes(name)]) > 1:
-        # An edge's own id, as `rating_id`, never repeats.
-        named = sorted(named, key=lambda name: len(named) > 2 and _is_key(samples[name]))
-        likely = [*named, *(name for name in likely if name not in named)]
     values = {name: set(samples[name].to_pylist()) for name in likely}
-    alike = (
+    alike = [
         (a, b)
         for a, b in combinations(likely, 2)
         if len(values[a] & values[b]) > _LEAST_SHARED * max(len(values[a]), len(values[b]))
-        and (rules == 1 or names_nodes(a) == names_nodes(b) or not names_nodes(likely[1]))
-    )
+    ]
+    if rules > 1 and len(named := list(filter(names_nodes, likely))) > 1:
+        # An edge's own id, as `rating_id`, never repeats.
+        likely = sorted(named, key=lambda name: len(named) > 2 and _is_key(samples[name]))
+        of_one_kind = (pair for pair in alike if Noun.of_column(pair[0]) == Noun.of_column(pair[1]))
+        return next(of_one_kind, likely[:2])
     others = [name for name in sheet.names if plain_name(name) not in WEIGHT_NAMES]
-    return next(alike, next(names for names in (likely, others, sheet.names) if len(names) > 1)[:2])
+    return alike[0] if alike else next(names for names in (likely, others, sheet.names) if len(names) > 1)[:2]
 
 
 def _samples(sheet: Sheet, names: Sequence[str]) -> dict[str, pa.Array]:

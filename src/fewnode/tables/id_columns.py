@@ -46,11 +46,6 @@ class IdColumn:
     def lists_nodes(self) -> bool:
         return self.other_end is None
 
-    def members(self, n_nodes: int) -> np.ndarray:
-        mask = np.zeros(n_nodes, dtype=bool)
-        mask[self.rows] = True
-        return mask
-
     def by_edge_type(self) -> list["IdColumn"]:
         """Parts that are each likely to hold one kind of node."""
         if self.types is None or self.at is not None:

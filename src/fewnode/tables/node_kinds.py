@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError
-from fewnode.core.ids import TEXT
+from fewnode.core.ids import TEXT, NodeIds
 from fewnode.core.kinds import Kinds
 from fewnode.tables.adjacency import Edges
 from fewnode.tables.columns import NODE_TYPE_NAME, is_list, named_column, plain_name, trimmed, whole
-from fewnode.tables.id_columns import IdColumn
+from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.nouns import Certainty
+from fewnode.tables.options import ReadOptions, says_none
 from fewnode.tables.spaces import Space
 
 MAX_KINDS = 200
@@ -28,21 +29,42 @@ _ENOUGH_DUE = 6
 _LEAST_SHARE = 0.02
 
 
-def kinds_in_column(columns: pa.Table, wanted: str, id_columns: Sequence[IdColumn]) -> Kinds | None:
-    """From the column that the user named."""
+def node_kinds(
+    nodes: NodeIds,
+    columns: pa.Table,
+    edges: Edges,
+    id_columns: Sequence[IdColumn],
+    spaces: Sequence[Space],
+    options: ReadOptions,
+) -> Kinds | None:
+    """None if there is one kind."""
+    if options.rules == 1 or says_none(options.node_type_column):
+        return None
+    if options.node_type_column is not None:
+        return _completed(_of_named_column(columns, options.node_type_column), id_columns)
+    tables = [column for column in id_columns if column.lists_nodes]
+    layouts = {tuple(column.sheet.names) for column in tables}
+    # Mere names need the edges' support, since two files may be parts of one table.
+    sure = nodes.spaces or len(layouts) > 1 or all(s.noun.certainty == Certainty.DECLARED for s in spaces)
+    kinds = _of_spaces(spaces, len(nodes)) if spaces else None
+    kinds = kinds if kinds and (sure or _respected(kinds, edges)) else None
+    # One table of all nodes knows their kinds best. In a table for each kind, `type` divides a kind further.
+    if kinds is None or (len(layouts) == 1 and not nodes.spaces):
+        kinds = _of_respected_column(columns, int(members_of(tables, len(nodes)).sum()), edges) or kinds
+    return kinds and _completed(kinds, id_columns)
+
+
+def _of_named_column(columns: pa.Table, wanted: str) -> Kinds:
     name = named_column(columns.column_names, wanted, "The node table", "`node_type_column=`")
     if (kinds := _read(columns, name)) is None:
         raise InputError(
             f"The column {name!r} (`node_type_column=`) has more than {MAX_KINDS} values, which is the limit "
             "for kinds of node. Name another column."
         )
-    return _completed(kinds, id_columns)
+    return kinds
 
 
-def guess_kinds(
-    columns: pa.Table, n_listed: int, edges: Edges, id_columns: Sequence[IdColumn]
-) -> Kinds | None:
-    """From the column with a type's name that the edges respect, if there is one."""
+def _of_respected_column(columns: pa.Table, n_listed: int, edges: Edges) -> Kinds | None:
     names = [name for name in columns.column_names if NODE_TYPE_NAME.fullmatch(plain_name(name))]
     found = [
         kinds
@@ -50,24 +72,20 @@ def guess_kinds(
         if (kinds := _read(columns, name))
         and np.count_nonzero(kinds.codes >= 0) >= _MOSTLY * n_listed
         and 2 * len(kinds.names) < n_listed
-        and respected(kinds, edges)
+        and _respected(kinds, edges)
     ]
     # Of `type` and `subtype`, the coarser.
-    return _completed(min(found, key=lambda kinds: len(kinds.names)), id_columns) if found else None
+    return min(found, key=lambda kinds: len(kinds.names), default=None)
 
 
-def kinds_of_spaces(spaces: Sequence[Space], edges: Edges, id_columns: Sequence[IdColumn]) -> Kinds | None:
-    """From spaces that share no id. Mere names need the edges' support: files may be parts of one table."""
-    codes = np.full(len(spaces[0].members), -1, dtype=np.int32)
+def _of_spaces(spaces: Sequence[Space], n_nodes: int) -> Kinds:
+    codes = np.full(n_nodes, -1, dtype=np.int32)
     for code, space in enumerate(spaces):
-        codes[space.members] = code
-    kinds = Kinds(tuple(space.noun.name for space in spaces), codes)
-    layouts = {tuple(column.sheet.names) for column in id_columns if column.lists_nodes}
-    declared = all(space.noun.certainty == Certainty.DECLARED for space in spaces)
-    return _completed(kinds, id_columns) if declared or len(layouts) > 1 or respected(kinds, edges) else None
+        codes[members_of(space.columns, n_nodes)] = code
+    return Kinds(tuple(space.noun.name for space in spaces), codes)
 
 
-def respected(kinds: Kinds, edges: Edges) -> bool:
+def _respected(kinds: Kinds, edges: Edges) -> bool:
     """Whether edges of some type avoid joining a kind to itself, which no mere attribute makes them do."""
     sample = edges.take(np.arange(0, len(edges), len(edges) // _SAMPLE + 1))
     starts, stops = kinds.codes[sample.sources], kinds.codes[sample.targets]
@@ -122,7 +140,7 @@ def _completed(kinds: Kinds, id_columns: Sequence[IdColumn]) -> Kinds | None:
     codes, names = kinds.codes, kinds.names
     for column in id_columns:
         for part in column.by_edge_type() if codes.min() < 0 else ():
-            members = part.members(len(codes))
+            members = members_of([part], len(codes))
             counts = np.bincount(codes[members & (codes >= 0)], minlength=1)
             if counts.max() > _MOSTLY * counts.sum():
                 codes = np.where(members & (codes < 0), np.int32(counts.argmax()), codes)

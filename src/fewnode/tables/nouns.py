@@ -20,7 +20,7 @@ _PEERS = _vocabulary(
 _ROLES = _vocabulary(
     """parent child ancestor descendant neighbor neighbour cited citing citation reference referenced ref
     related similar linked link other reply retweet predecessor successor next previous prev dependency
-    dependent prerequisite duplicate subject object left right first second"""
+    dependent prerequisite duplicate subject object left right first second bought viewed regulator"""
 )
 _PEOPLE = _PEERS | _vocabulary(
     """user customer client member account person player student teacher patient doctor employee author writer
@@ -105,7 +105,8 @@ def end_nouns(source: str, target: str) -> tuple[Noun, Noun]:
 
 def names_nodes(column: str) -> bool:
     """Whether a column's name is one that ids go by."""
-    return Noun.of_column(column).certainty > Certainty.WORD or not _ROLES.isdisjoint(words_of(column))
+    known = Noun.of_column(column).certainty > Certainty.WORD
+    return known or not (_ROLES | _ID_WORDS).isdisjoint(words_of(column))
 
 
 def says_id(column: str) -> bool:

@@ -78,8 +78,8 @@ def collide(spaces: Sequence[Space]) -> bool:
     return any(a.shared(b.members) for a, b in combinations(spaces, 2))
 
 
-def separate(ids: pa.Array, columns: Sequence[IdColumn], spaces: list[Space]) -> tuple[NodeIds, np.ndarray]:
-    """A node for each id of each space, and its space's number. Listed nodes come first, in their order."""
+def separate(ids: pa.Array, columns: Sequence[IdColumn], spaces: list[Space]) -> NodeIds:
+    """A node for each id of each space. Listed nodes come first, in their order."""
     for column in columns:
         if not column.noun.name and len(column.all_rows):
             for part in column.by_edge_type():
@@ -93,14 +93,14 @@ def separate(ids: pa.Array, columns: Sequence[IdColumn], spaces: list[Space]) ->
             column.renumber(row_of)
         own = ids.filter(space.members)
         texts.append(own if space.noun.name == home else prefixed(space.noun.name, own))
-    codes = np.repeat(np.arange(len(spaces), dtype=np.int32), list(map(len, texts)))
+    text = pa.concat_arrays(texts)
     first = [column.all_rows for column in columns if column.lists_nodes]
-    order = pa.array(np.concatenate([*first, np.arange(len(codes))])).unique().to_numpy()
+    order = pa.array(np.concatenate([*first, np.arange(len(text))])).unique().to_numpy()
     row_of = np.argsort(order).astype(np.int32)
     for column in columns:
         column.renumber(row_of)
     others = tuple(space.noun.name for space in spaces if space.noun.name != home)
-    return NodeIds(pa.concat_arrays(texts).take(order), None, others, home), codes[order]
+    return NodeIds(text.take(order), None, others, home)
 
 
 def _space_of(columns: list[IdColumn], n_ids: int) -> Space:
@@ -123,9 +123,10 @@ def _are_apart(a: Space, b: Space, ids: pa.Array, tables: np.ndarray, choice: bo
         few = a.shared(b.members) < _NAMESAKES * min(a.members.sum(), b.members.sum())
         return certainty == Certainty.NOUN and few and not both_people
     same_range = min(tops) >= _SAME_RANGE * max(tops)
-    if certainty == Certainty.WORD:
-        return a.listed and b.listed and not same_range
     pairs = [(x, y) for x, y in product(a.columns, b.columns) if x.other_end is y.all_rows and x.at is None]
+    if certainty == Certainty.WORD:
+        has_loops = any((x.rows == y.rows).any() for x, y in pairs)
+        return not same_range and (has_loops or (a.listed and b.listed))
     if a.noun.contradicts(b.noun) or not pairs:
         return not (both_people and same_range)
     one, other = pairs[0]
@@ -157,7 +158,7 @@ def _avoids_loops(sources: np.ndarray, targets: np.ndarray, n_ids: int) -> bool:
 
 def _place(column: IdColumn, spaces: list[Space], n_ids: int) -> None:
     """Add a column that names no kind to the space whose ids it has, or to one of its own."""
-    members = column.members(n_ids)
+    members = members_of([column], n_ids)
     most = max(space.shared(members) for space in spaces)
     hinted = [space for space in spaces if space.noun.key == column.hint.key and space.shared(members)]
     holding = [space for space in spaces if space.shared(members) >= 0.98 * most > 0]
