@@ -21,6 +21,7 @@ def weights(graph):
         ("protein1,protein2,homology,combined_score\na,b,1,900\nb,c,2,150\n", [900, 150], [1, 1]),
         ("source,target,Similarity\na,b,0.5\nb,c,0.25\n", [0.5, 0.25], [1, 1]),
         ("source,target,score\na,b,0.5\nb,c,-0.25\n", [1, 1], [1, 1]),
+        ("source,target,score\na,b,2\nb,c,n/a\nc,d,4\n", [2, 3, 4], [1, 1, 1]),
         ("source,target,a_score,b_score\na,b,2,3\nb,c,4,5\n", [1, 1], [1, 1]),
     ],
 )

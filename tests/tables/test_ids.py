@@ -79,6 +79,7 @@ def test_binary_and_decimal_ids(cells, expected):
     [
         (pairs("user_id,movie_id", 40, 40), 80),
         (pairs("userId,movieId", 40, 20, loops=False), 60),
+        (pairs("user,movie", 40, 20).astype(float), 60),
         (pairs("userid,itemid", 40, 40), 80),
         (pairs("plant_id,bee_id", 40, 20), 60),
         (pairs("from_account,to_device", 40, 40), 80),

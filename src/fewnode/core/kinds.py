@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from fewnode.core import weights
 from fewnode.core.ids import NodeIds
+from fewnode.core.weights import are_equal, tamed
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,20 +46,7 @@ class Relation:
 
     def tamed_weights(self, ids: NodeIds) -> np.ndarray:
         """The weights that methods use."""
-        if weights.are_equal(self.weights):
+        if are_equal(self.weights):
             return self.weights
         shape = len(ids), len(ids)
-        return weights.tamed(
-            sp.coo_array((self.weights, (self.sources, self.targets)), shape=shape), ids.keys
-        )
-
-
-# No edge counts for more than this many times the median one, however heavy it is.
-_HEAVIEST = 10.0
-
-
-def tamed(weights: np.ndarray) -> np.ndarray:
-    if not len(weights) or weights.min() == weights.max():
-        return weights
-    relative = weights / np.median(weights)
-    return np.minimum(relative, _HEAVIEST)
+        return tamed(sp.coo_array((self.weights, (self.sources, self.targets)), shape=shape), ids.keys)

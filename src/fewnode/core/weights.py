@@ -7,10 +7,10 @@ heavier edges stay within communities more than lighter ones do, which can be me
 import numpy as np
 import scipy.sparse as sp
 
-# No edge counts for more than this many times the median one.
-_HEAVIEST = 10.0
 # Weights are long-tailed if the top twentieth is above this many times the median.
 _LONG_TAIL = 3.0
+# Of other weights, none counts for more than this many times the median.
+_HEAVIEST = 10.0
 # How many times more the heavier half of long-tailed edges may count than the lighter. The steps are
 # coarse so that a few new edges seldom change the choice, and the least still breaks ties.
 _CONTRASTS = np.array([1.2, 2, 4, 8, 16])

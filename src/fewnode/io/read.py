@@ -54,16 +54,16 @@ def read_graph(
     """
     dialect = dialect if encoding is None else replace(dialect, encoding=encoding)
     options = ReadOptions(
-        directed=directed,
-        source=source,
-        target=target,
-        weight=weight,
-        id_column=id_column,
-        edge_types=edge_types,
-        edge_type_column=edge_type_column,
-        node_type_column=node_type_column,
-        id_spaces=id_spaces,
-        rules=rules,
+        directed,
+        source,
+        target,
+        weight,
+        id_column,
+        edge_types,
+        edge_type_column,
+        node_type_column,
+        id_spaces,
+        rules,
     )
     edge_files, node_files = _sources(path), _sources(nodes)
     if not edge_files and not node_files:

@@ -182,11 +182,8 @@ class EdgeReader:
         numbers = read_numbers(column, self.sheet.decimal, known)
         self._remark = self._remark or numbers.guess
         name = self.columns.weight or ""
-        if self.options.weight is None and is_score(name) and not (numbers.values >= 0).all():
-            # Signed scores, such as correlations, say nothing of how much an edge counts.
-            self.columns = replace(self.columns, weight=None)
-            self._remark = f"unweighted, as some of {name!r} are negative or missing"
-            return
+        if self.options.weight is None and is_score(name):
+            return self._add_scores(name, numbers.values)
         # A blank cell has the weight that graph formats give it, but "NaN" or "n/a" is no weight at all.
         gaps = np.flatnonzero(np.isnan(numbers.values))
         if len(written := gaps[trimmed(column.take(gaps)).is_valid().to_numpy(zero_copy_only=False)]):
@@ -197,6 +194,16 @@ class EdgeReader:
         weights = np.where(np.isnan(numbers.values), 1.0, numbers.values)
         check_weights(weights, lambda index: self.sheet.where(places[index]), _NO_WEIGHTS)
         self._weights.append(weights)
+
+    def _add_scores(self, name: str, scores: np.ndarray) -> None:
+        """A score that nobody asked for stops no run: a gap is a usual score."""
+        known = np.isfinite(scores)
+        if (scores < 0).any() or (len(scores) and not known.any()):
+            # Signed scores, such as correlations, say nothing of how much an edge counts.
+            self.columns = replace(self.columns, weight=None)
+            self._remark = f"unweighted, as {name!r} has negative scores or none"
+        else:
+            self._weights.append(scores if known.all() else np.where(known, scores, np.median(scores[known])))
 
 
 def _ends_with_totals(batch: pa.Table, target: str) -> bool:

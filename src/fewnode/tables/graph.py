@@ -63,15 +63,15 @@ class Graph(GraphData):
         a list, or as a dictionary by their kind: `nodes={"user": users, "movie": movies}`.
         """
         options = ReadOptions(
-            directed=directed,
-            source=source,
-            target=target,
-            weight=weight,
-            id_column=id_column,
-            edge_types=edge_types,
-            edge_type_column=edge_type_column,
-            node_type_column=node_type_column,
-            id_spaces=id_spaces,
+            directed,
+            source,
+            target,
+            weight,
+            id_column,
+            edge_types,
+            edge_type_column,
+            node_type_column,
+            id_spaces,
         )
         return cls.of(convert.from_frames(edges, nodes, features, options)).select(use, ignore, types)
 

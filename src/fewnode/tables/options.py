@@ -10,7 +10,7 @@ from fewnode.tables.sheet import Sheet
 _EDGE_COLUMNS = ("source", "target", "weight", "edge_type_column")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ReadOptions:
     """Those of `read_graph`. None leaves a choice to the tables."""
 

@@ -6,10 +6,10 @@ from itertools import combinations, product
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.ids import NodeIds, prefixed
+from fewnode.tables.columns import matches
 from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.nouns import Certainty, Noun
 
@@ -144,7 +144,7 @@ def _are_apart(a: Space, b: Space, ids: pa.Array, tables: np.ndarray, choice: bo
 
 def _serial_tops(*spaces: pa.Array) -> list[float] | None:
     """The highest id of each space, if all are numbers and some space's were counted out."""
-    if any(pc.utf8_is_digit(ids).false_count or pc.string_is_ascii(ids).false_count for ids in spaces):
+    if not all(matches(ids, r"^\d+(\.0+)?$").all() for ids in spaces):
         return None
     numbers = [ids.cast(pa.float64()).to_numpy() for ids in spaces]
     serial = any(len(each) >= _SERIAL * np.ptp(each) for each in numbers)
