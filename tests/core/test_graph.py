@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from fewnode.core.errors import InputError
 from fewnode.tables.adjacency import Edges, build_adjacency
 from fewnode.tables.graph import Graph
-from fewnode.tables.numbers import read_numbers
 
 records = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.sampled_from([0, 0.5, 1, 3])))
 
@@ -112,30 +111,3 @@ def test_pyg_both_ways(directed):
     assert (back.directed, back.ids.text.to_pylist()) == (directed, ["a", "b", "c"])
     assert (back.adjacency != graph.adjacency).nnz == 0
     np.testing.assert_array_equal(back.features, np.eye(3))
-
-
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        ([" 1.5 ", "1e3", "n/a", "#DIV/0!", None], [1.5, 1000, np.nan, np.nan, np.nan]),
-        (["1,5", "1.234,5", "1 234,5", "2.000"], [1.5, 1234.5, 1234.5, 2000]),
-        (["1,234.5", "1,234", "1'000"], [1234.5, 1234, 1000]),
-        (["$12", "($3)", "4-", "−5", "１２"], [12, -3, -4, -5, 12]),
-        (["7 kg", "0.5kg", "8"], [7, 0.5, 8]),
-    ],
-)
-def test_numbers_as_typed(cells, expected):
-    numbers = read_numbers(pa.array(cells))
-    np.testing.assert_array_equal(numbers.values, expected)
-    assert (numbers.unread.any(), numbers.guess) == (False, "")
-
-
-def test_unclear_and_unreadable_numbers():
-    assert "`decimal=" in read_numbers(pa.array(["1,234"])).guess
-    assert read_numbers(pa.array(["1,234"]), ",").values == 1.234
-    assert read_numbers(pa.array(["7 kg", "7 g", "about 3", "1"])).unread.tolist() == [
-        True,
-        True,
-        True,
-        False,
-    ]

@@ -34,6 +34,14 @@ def test_money_that_tells_is_used():
     assert accuracy(weighted) > 0.8 > 0.6 > accuracy(edges)
 
 
+def test_scores_near_a_ceiling_keep_their_ratios():
+    edges, inside = planted(300, 0.1)
+    scores = np.random.default_rng(1).uniform(150, 250, len(edges)) + 700 * inside
+    graph = Graph.from_frames(edges.assign(score=scores))
+    ratios = graph.links.data / graph.adjacency.data
+    np.testing.assert_allclose(ratios, ratios[0], rtol=1e-5)
+
+
 @pytest.mark.parametrize("heavy", [1e9, 1e30])
 @pytest.mark.parametrize("spread", [0, 0.3, 2])
 def test_a_heavy_edge_leaves_the_others_as_they_were(heavy, spread):

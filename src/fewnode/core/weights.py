@@ -7,13 +7,14 @@ heavier edges stay within communities more than lighter ones do, which can be me
 import numpy as np
 import scipy.sparse as sp
 
-# Weights are long-tailed if the top twentieth is above this many times the median.
-_LONG_TAIL = 3.0
+# Weights are long-tailed if their 95th percentile is this many times their median, and if they go on
+# growing, as scores near a ceiling do not: the 99th is this many times the 80th.
+_LONG_TAIL, _STILL_GROWING = 3.0, 1.5
 # Of other weights, none counts for more than this many times the median.
 _HEAVIEST = 10.0
 # How many times more the heavier half of long-tailed edges may count than the lighter. The steps are
 # coarse so that a few new edges seldom change the choice, and the least still breaks ties.
-_CONTRASTS = np.array([1.2, 2, 4, 8, 16])
+_CONTRASTS = np.array([1.1, 2, 4, 8, 16])
 _QUANTILES = 201
 # Fewer edges can show nothing, and more than `_ENOUGH` need not be held out.
 _FEWEST, _ENOUGH = 100, 20_000
@@ -27,8 +28,8 @@ def tamed(edges: sp.coo_array, keys: np.ndarray) -> np.ndarray:
     if are_equal(weights):
         return weights
     quantiles = np.sort(weights)[np.linspace(0, len(weights) - 1, _QUANTILES).astype(int)]
-    median, top = np.quantile(quantiles, [0.5, 0.95]).astype(np.float32)
-    if top <= _LONG_TAIL * median or len(weights) < _FEWEST:
+    median, high, higher, highest = np.quantile(quantiles, [0.5, 0.8, 0.95, 0.99]).astype(np.float32)
+    if higher <= _LONG_TAIL * median or highest <= _STILL_GROWING * high or len(weights) < _FEWEST:
         return np.minimum(weights / median, _HEAVIEST)
     # Equal weights share the middle of their ranks.
     values, starts, counts = np.unique(quantiles, return_index=True, return_counts=True)
@@ -54,7 +55,7 @@ def _contrast(ranks: sp.csr_array, keys: np.ndarray) -> float:
     error = likeness.std() * np.sqrt(1 / len(heavy) + 1 / len(light))
     if heavy.mean() - light.mean() <= _STANDARD_ERRORS * error:
         return _CONTRASTS[0]
-    ratio = max(heavy.mean() / max(light.mean(), error), 1)
+    ratio = (heavy.mean() - min(light.mean(), 0)) / max(light.mean(), error)
     return _CONTRASTS[np.abs(np.log(_CONTRASTS / ratio)).argmin()]
 
 
