@@ -4,13 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.limits import MAX_CLASSES
+from fewnode.io.database import Database
 from fewnode.io.dialect import AS_SHOWN, Dialect
-from fewnode.io.source import AnyPath, Source
+from fewnode.io.source import AnyPath, Source, shown
 from fewnode.io.tables import open_table
 from fewnode.labels.spelling import spelling_key
 from fewnode.tables.columns import CLASS_NAMES, plain_name, trimmed, usual_column
@@ -26,7 +26,7 @@ def read_classes(source: ClassSource, dialect: Dialect = AS_SHOWN) -> dict[Hasha
     from pandas import isna
 
     pairs: Iterable[tuple[Any, Any]]
-    if isinstance(source, str) and "," in source and not os.path.exists(source):
+    if isinstance(source, str) and "," in source and not _is_table(source):
         pairs = ((name, None) for name in source.split(","))
     elif isinstance(source, str | os.PathLike):
         pairs = _pairs_in_file(source, dialect)
@@ -53,10 +53,14 @@ def read_classes(source: ClassSource, dialect: Dialect = AS_SHOWN) -> dict[Hasha
     return classes
 
 
+def _is_table(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name)) or ("#" in name and Database.at(name) is not None)
+
+
 def _pairs_in_file(path: AnyPath, dialect: Dialect) -> Iterable[tuple[str | None, str | None]]:
-    if not Path(path).expanduser().exists():
+    if not _is_table(os.fspath(path)):
         raise InputError(
-            f"`classes=` takes a file, or names with commas between them, but there is no file {str(path)!r}."
+            f"`classes=` takes a file or names with commas between, but there is no file {shown(path)!r}."
         )
     # Any word can be a class, so only the usual names below make a header.
     sheet = open_table(Source.at(path), replace(dialect, header=None), "candidates", lambda cell: True)

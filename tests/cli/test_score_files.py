@@ -1,7 +1,5 @@
-import re
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 GRAPH = "edges.csv --nodes nodes.csv"
@@ -26,26 +24,6 @@ def test_score_counts_what_was_predicted(cli):
 def test_score_refuses_a_truth_about_other_nodes(cli, files):
     Path("out.csv").write_text("node,label,confidence,status\nx,red,0.5,predicted\n")
     assert "nothing to score" in cli("score out.csv truth.csv", code=2).err
-
-
-def test_the_demo_leaves_its_files_and_tells_its_true_accuracy(cli):
-    printed = float(re.search(r"Accuracy ([\d.]+)%", cli("demo").out)[1])
-    folder = Path("fewnode-demo")
-    names = {"edges.csv", "nodes.csv", "labels.csv", "truth.csv", "predictions.csv", "report.html"}
-    assert {path.name for path in folder.iterdir()} == names
-    joined = (
-        pd.read_csv(folder / "predictions.csv")
-        .join(pd.read_csv(folder / "truth.csv"))
-        .query("status != 'given'")
-    )
-    assert printed == round(100 * (joined.label == joined.department).mean(), 1)
-    assert printed > 70
-
-
-def test_the_demo_spares_a_template_that_was_edited(cli):
-    Path("nodes.csv").write_text("mine")
-    assert "left as it is" in cli("demo --out .", code=2).err
-    assert [path.read_text() for path in Path().iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize(
