@@ -1,0 +1,143 @@
+"""How fast the labelling page and the report are, and what killing the server loses.
+
+Usage: labelling_speed.py page [SIZE ...] | report | kills [TIMES]. `page` needs chromium on the PATH.
+"""
+
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.request import ProxyHandler, build_opener
+
+import numpy as np
+from timing import FEWNODE, graph_arguments, print_header, print_row, run
+from workloads import workload
+
+import fewnode
+from fewnode.cli.main import run as run_command
+from fewnode.labelling.answer_file import AnswerFile
+from fewnode.labelling.server import Server
+from fewnode.labelling.start import start_session
+
+FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+)
+KEYS, FITS = 30, 5
+# Presses a key, and gives the milliseconds until the frame that shows the next node.
+PRESS = """() => new Promise((done) => {
+  const start = performance.now(), row = asking.card.row;
+  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "1", bubbles: true }));
+  const look = () => (asking.card?.row === row ? requestAnimationFrame(look) : done(performance.now() - start));
+  look();
+})"""
+
+
+def classify(folder, scratch, *more, repeats=1):
+    files = ["--labels", folder / "labels.csv", "--out", scratch / "classes.csv"]
+    return run(FEWNODE, "classify", *graph_arguments(folder), *files, *more, repeats=repeats)
+
+
+def page(*sizes):
+    from playwright.sync_api import sync_playwright
+
+    print_header("Nodes", "Key to next node: median", "Slowest", "Answer to results", "`classify`", "Ratio")
+    for size in sizes or ("3k", "100k", "1m"):
+        with TemporaryDirectory() as scratch, sync_playwright() as playwright:
+            folder, answers = workload(size), Path(scratch) / "answers.csv"
+            whole = classify(folder, Path(scratch)).cpu_seconds
+            graph = fewnode.read_graph(*graph_arguments(folder)[::2])
+            shutil.copy(folder / "labels.csv", answers)
+            session, server = start_session(AnswerFile(answers, graph, None, False)), Server()
+            truth, fits = np.load(folder / "truth.npy"), []
+            for _ in range(FITS):
+                started, row = time.process_time(), session.question.row
+                with session.changed:
+                    session.answer([row], [str(truth[row])])
+                    session.changed.wait_for(lambda session=session: not session.fitting)
+                fits.append(time.process_time() - started)
+                session.settled()
+
+            threading.Thread(target=server.run, args=[session], daemon=True).start()
+            tab = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=FLAGS.split()
+            ).new_page()
+            tab.goto(server.address)
+            tab.wait_for_selector(".choice")
+            keys = []
+            for _ in range(KEYS):
+                time.sleep(0.3)
+                keys.append(tab.evaluate(PRESS))
+            server.stop()
+            session.settled()
+            session.close()
+        fit = np.median(fits)
+        times = (f"{np.median(keys):.0f} ms", f"{max(keys):.0f} ms", f"{fit:.2f} s", f"{whole:.1f} s")
+        print_row(f"{graph.n_nodes:,}", *times, f"{fit / whole:.2f}")
+
+
+def report():
+    with TemporaryDirectory() as name:
+        options = ([], ["--report", Path(name) / "report.html"])
+        plain, full = (
+            classify(workload("cora"), Path(name), *more, repeats=3).cpu_seconds for more in options
+        )
+    print_header("`classify` on Cora", "With `--report`", "Ratio")
+    print_row(f"{plain:.2f} s", f"{full:.2f} s", f"{full / plain:.2f}")
+
+
+def serve(folder, pipe):
+    os.chdir(folder)
+    os.dup2(pipe.fileno(), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    run_command(["label", "edges.csv", "--no-browser"])
+
+
+def kills(times=100):
+    """One sitting, resumed after each kill. A client answers, changes and skips as fast as it can."""
+    rng, opener, acknowledged, lost, total = random.Random(0), build_opener(ProxyHandler({})), {}, 0, 0
+    # A fork server spares each start its imports.
+    starter = multiprocessing.get_context("forkserver")
+    starter.set_forkserver_preload(["__main__", "fewnode.methods.auto"])
+
+    def call(address, name, **fields):
+        return json.load(opener.open(f"{address}api/{name}", json.dumps(fields).encode()))
+
+    with TemporaryDirectory() as name:
+        folder, size, unsure = Path(name), 300, None
+        (folder / "edges.csv").write_text("source,target\n" + "".join(f"{i},{i // 3}\n" for i in range(size)))
+        for _ in range(int(times) + 1):
+            ours, theirs = starter.Pipe(duplex=False)
+            process = starter.Process(target=serve, args=[folder, theirs])
+            process.start()
+            theirs.close()
+            address = open(ours.fileno(), closefd=False).readline().strip()  # noqa: SIM115
+            assert address, "The server did not start."
+            pages = (call(address, "history", start=start)["nodes"] for start in range(0, size, 100))
+            resumed = {node["row"]: node["classes"] for nodes in pages for node in nodes}
+            # The answer that was on its way may or may not have arrived.
+            lost += sum(
+                resumed.get(row) != each and (row, resumed.get(row)) != unsure
+                for row, each in acknowledged.items()
+            )
+            acknowledged = resumed
+            threading.Timer(rng.uniform(0, 0.15), process.kill).start()
+            with suppress(OSError, HTTPException):
+                while True:
+                    row, classes = unsure = rng.randrange(size), rng.sample("abc", rng.random() < 0.9)
+                    call(address, "answer", rows=[row], classes=classes)
+                    acknowledged[row], total = classes, total + 1
+            process.join()
+    print_header("Kills", "Answers acknowledged", "Lost")
+    print_row(times, total, lost)
+
+
+if __name__ == "__main__":
+    {"page": page, "report": report, "kills": kills}[sys.argv[1]](*sys.argv[2:])
