@@ -27,17 +27,20 @@ from fewnode.labelling.answer_file import AnswerFile
 from fewnode.labelling.server import Server
 from fewnode.labelling.start import start_session
 
-FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-)
 KEYS, FITS = 30, 5
 # Presses a key, and gives the milliseconds until the frame that shows the next node.
 PRESS = """() => new Promise((done) => {
   const start = performance.now(), row = asking.card.row;
   document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "1", bubbles: true }));
-  const look = () => (asking.card?.row === row ? requestAnimationFrame(look) : done(performance.now() - start));
+  const look = () => asking.card?.row === row ? requestAnimationFrame(look) : done(performance.now() - start);
   look();
 })"""
+
+
+def chromium(playwright):
+    quiet = ("gpu", "quic", "background-networking", "component-update", "sync")
+    flags = ["--no-first-run", *(f"--disable-{name}" for name in quiet)]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 def classify(folder, scratch, *more, repeats=1):
@@ -66,9 +69,7 @@ def page(*sizes):
                 session.settled()
 
             threading.Thread(target=server.run, args=[session], daemon=True).start()
-            tab = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=FLAGS.split()
-            ).new_page()
+            tab = chromium(playwright).new_page()
             tab.goto(server.address)
             tab.wait_for_selector(".choice")
             keys = []

@@ -3,6 +3,7 @@ import threading
 import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -29,7 +30,7 @@ def test_from_nothing_to_a_measured_result_and_its_exports(sit, world, path, tmp
     assert {truth[card["row"]] for card in cards[:5]} == set(truth)
     assert [number for number, card in enumerate(cards) if card["why"] == "check"] == [12, 15, 18]
     assert cards[14]["guess"] == (truth[cards[14]["row"]],)
-    assert not {"guess", "chances", "tally", "xy"} & cards[15].keys()
+    assert not {"guess", "chances", "tally"} & cards[15].keys()
     assert {node["status"] for node in [cards[15], *cards[15]["neighbours"]]} <= {"open", "given"}
     state = views.state(session)
     assert [each[2] for each in state["progress"]["measured"]] == [1, 1, 1]
@@ -135,3 +136,16 @@ def test_a_listed_class_that_was_renamed_does_not_come_back(sit):
     with sit(classes=listed).changing() as book:
         book.rename_class("gren", "green")
     assert sit(classes=listed | {"blue": None}).book.classes == ["red", "green", "blue"]
+
+
+def test_the_map_follows_the_fit_and_places_nodes_outside_its_sample(sit, world, monkeypatch):
+    monkeypatch.setattr("fewnode.labelling.live_map.MOST_ON_MAP", 60)
+    session, truth = sit(), np.array(world[1])
+    before = views.scatter(session)
+    session.answer([0], [])
+    answer_truly(session, world[1], 6)
+    after = views.scatter(session)
+    assert (after["rows"], set(before["classes"])) == (before["rows"], {-1})
+    assert after["xy"] != before["xy"]
+    gaps = np.array(views.places(session, list(range(90))))[:, None] - after["xy"]
+    assert (truth[after["rows"]][np.square(gaps).sum(axis=2).argmin(axis=1)] == truth).mean() > 0.95

@@ -9,6 +9,7 @@ import pyarrow as pa
 from fewnode.core.errors import InputError
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.formulas import unguarded
+from fewnode.io.source import shown
 from fewnode.io.write import write_table
 from fewnode.labelling.history import Answer
 from fewnode.labels.files import open_label_file, read_labels
@@ -30,7 +31,7 @@ class AnswerFile:
 
     def __init__(self, path: Path, graph: Graph, class_column: str | None, keep_spelling: bool) -> None:
         if path.suffix.lower() not in (".csv", ".tsv"):
-            raise InputError(f"The answers are kept in a .csv or .tsv file, not in {path}. {_ADVICE}")
+            raise InputError(f"The answers are kept in a .csv or .tsv file, not in {shown(path)}. {_ADVICE}")
         self.path, self.graph = path, graph
         self.class_column, self.keep_spelling = class_column, keep_spelling
         self._id_name, self._class_name = "node", class_column or "label"

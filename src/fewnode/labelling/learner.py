@@ -1,4 +1,4 @@
-"""The slow side of a session: from the answers to a result, a map and the next questions."""
+"""The slow side of a session: from the answers to a result and the next questions."""
 
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
@@ -14,12 +14,12 @@ from fewnode.api import fit
 from fewnode.core.errors import InputError
 from fewnode.core.prediction import Prediction, Status
 from fewnode.labelling.history import Answer
+from fewnode.labelling.live_map import LiveMap
 from fewnode.labels.leaks import leaking_columns
 from fewnode.labels.table import LabelTable
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.ops.noise import sample_rows
 from fewnode.questions import Ranking, find
-from fewnode.report.layout import MOST_ON_MAP, Layout
 from fewnode.report.outcome import Outcome
 
 # Questions kept ready, for when answers come faster than fits.
@@ -63,18 +63,10 @@ class Scope:
         # Another seed than the pool's, so that the checks owe nothing to the choice of questions.
         self.order = rows[sample_rows(keys, len(rows), seed + 1)]
         self.pool = Pool(self.prepared, rows, QUEUE, DOUBT_POOL)
-        self.mapped = np.sort(rows[sample_rows(keys, MOST_ON_MAP, seed)])
-        self.layout = Layout.of(self.prepared.embed_rows(self.mapped))
-        self._places = dict(zip(self.mapped.tolist(), self.layout.places.round(4).tolist(), strict=True))
-
-    def places(self, rows: list[int]) -> list[list[float]]:
-        if new := [row for row in rows if row not in self._places]:
-            places = self.layout.place(self.prepared.embed_rows(np.array(new)))
-            self._places.update(zip(new, places.round(4).tolist(), strict=True))
-        return [self._places[row] for row in rows]
+        self.map = LiveMap(self.prepared, self.describer, rows)
 
     def position(self, row: int) -> int | None:
-        at = int(np.searchsorted(self.rows, row))
+        at = int(self.rows.searchsorted(row))
         return at if at < len(self.rows) and self.rows[at] == row else None
 
 

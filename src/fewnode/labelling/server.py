@@ -181,7 +181,8 @@ def _actions(session: Session) -> dict[str, Callable[..., Any]]:
 SETTINGS = {"kind", "find", "multi_label", "only_checks"}
 _LOOKS: tuple[Callable[..., Any], ...] = (
     views.card,
-    views.layout,
+    views.scatter,
+    views.places,
     views.search,
     views.sure,
     views.doubts,

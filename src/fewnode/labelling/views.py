@@ -1,7 +1,6 @@
 """What the page is told, as JSON. A node is known to it by its row."""
 
 from collections import Counter
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from fewnode.report.ranking import rank_strength
 from fewnode.tables.columns import as_text, is_list
 
 MOST_NEIGHBOURS, MOST_PEERS = 200, 10
-JOINED_ON_MAP, GIVEN_ON_MAP = 20, 400
+GIVEN_ON_MAP = 400
 MOST_LISTED, GRID = 100, 12
 MORE_ANSWERS, RECENT_ANSWERS = 20, 20
 Json = dict[str, Any]
@@ -59,7 +58,6 @@ def state(session: Session) -> Json:
             "changed": result.changed,
             "doubts": len(_doubted(session)),
             "progress": _progress(session),
-            "map": _map_colours(result) | {"id": id(result.scope), "given": _given_places(session)},
             "trouble": book.trouble,
             "problem": session.failure or result.problem,
             "news": book.news,
@@ -93,17 +91,25 @@ def card(session: Session, row: int) -> Json:
                 chances = result.prediction.probabilities[at]
                 other = 0 if result.brief.multi_label else max(0, 1 - float(chances.sum()))
                 shown |= {"guess": result.guess(row), "chances": _falling(names, chances), "other": other}
-        if at is not None:
-            joined = [each for each in [*peers, *near[:JOINED_ON_MAP]] if scope.position(each) is not None]
-            shown["xy"], *shown["joined"] = scope.places([row, *joined])
         return shown
 
 
-def layout(session: Session) -> Json:
-    scope = session.result.scope
-    names = pc.coalesce(scope.describer.names(scope.mapped), session.ids.text.take(scope.mapped))
-    rows = scope.mapped.tolist()
-    return {"id": id(scope), "rows": rows, "xy": scope.places(rows), "names": names.to_pylist()}
+def scatter(session: Session) -> Json:
+    """The map's nodes with the colours of the latest result, and the latest labels among them."""
+    with session.changed:
+        result, answers = session.result, session.book.answers
+        nodes = [node for node in answers if answers[node]][-GIVEN_ON_MAP:]
+        given = _briefly(session, np.array(_in_scope(result, session.rows(nodes)), np.int64))
+    live, rows = result.scope.map, result.scope.map.rows.tolist()
+    places = live.places([*rows, *(node["row"] for node in given)], result.fitted)
+    rings = [node | {"xy": xy} for node, xy in zip(given, places[len(rows) :], strict=True)]
+    return {"rows": rows, "xy": places[: len(rows)], "names": live.names, "given": rings, **_colours(result)}
+
+
+def places(session: Session, rows: list[int]) -> list[list[float]]:
+    """Where the first of `rows` lies on the map, then those of the others that can."""
+    result = session.result
+    return result.scope.map.places(_in_scope(result, rows) * len(_in_scope(result, rows[:1])), result.fitted)
 
 
 def search(session: Session, query: str) -> Json:
@@ -242,25 +248,13 @@ def _progress(session: Session) -> Json:
     }
 
 
-def _given_places(session: Session) -> list[Json]:
-    scope, answers = session.result.scope, session.book.answers
-    nodes = [node for node in answers if answers[node]][-GIVEN_ON_MAP:]
-    pairs = [
-        (row, node)
-        for row, node in zip(session.rows(nodes), nodes, strict=True)
-        if scope.position(row) is not None
-    ]
-    places = scope.places([row for row, _ in pairs])
-    return [
-        {"row": row, "id": node, "xy": xy, "class": answers[node][0]}
-        for (row, node), xy in zip(pairs, places, strict=True)
-    ]
+def _in_scope(result: Result, rows: list[int]) -> list[int]:
+    return [row for row in rows if result.scope.position(row) is not None]
 
 
-@lru_cache(maxsize=1)
-def _map_colours(result: Result) -> Json:
-    """For each node of the map, its place in `names` or -1, and its strength in percent."""
-    rows = result.scope.mapped
+def _colours(result: Result) -> Json:
+    """For each node of the map, its place in `classNames` or -1, and its strength in percent."""
+    rows = result.scope.map.rows
     names, classes, strength = [], np.full(len(rows), -1), np.zeros(len(rows))
     if result.ranking is not None:
         ranks = np.zeros(result.scope.prepared.graph.n_nodes)
@@ -271,7 +265,11 @@ def _map_colours(result: Result) -> Json:
         at = np.searchsorted(result.scope.rows, rows)
         names = [str(name) for name in result.prediction.classes]
         classes, strength = result.prediction.targets[at], result.prediction.confidence[at]
-    return {"names": names, "classes": classes.tolist(), "strength": (100 * strength).astype(int).tolist()}
+    return {
+        "classNames": names,
+        "classes": classes.tolist(),
+        "strength": (100 * strength).astype(int).tolist(),
+    }
 
 
 def _falling(names: list[str], values: np.ndarray) -> list[tuple[str, float]]:

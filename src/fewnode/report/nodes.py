@@ -19,13 +19,14 @@ MOST_COLUMNS, MOST_NEIGHBOURS = 20, 200
 
 def describe_nodes(describer: Describer, outcome: Outcome, rows: np.ndarray) -> dict[str, Any]:
     """An entry for each of the sorted `rows` in every list but `columns`. Neighbours are places in it."""
-    links = describer.graph.undirected[rows]
+    links, kinds = describer.graph.undirected[rows], describer.graph.kinds
     counts = outcome.neighbour_classes(links)
     own = outcome.members[rows]
     shown = min(MOST_LINKS // len(rows), MOST_NEIGHBOURS)
     return {
         "id": describer.graph.ids.text.take(rows).to_pylist(),
         "name": describer.names(rows).to_pylist(),
+        "kind": kinds and np.array(kinds.names)[kinds.codes[rows]].tolist(),
         "classes": _by_row(np.diff(own.indptr), own.indices),
         "confidence": _thousandths(outcome.confidence[rows]).tolist(),
         "status": outcome.status[rows].tolist(),

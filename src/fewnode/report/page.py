@@ -1,6 +1,7 @@
 """The report of a classification."""
 
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 
 import numpy as np
@@ -10,6 +11,7 @@ from fewnode.core.errors import InputError
 from fewnode.core.prediction import Prediction, Status
 from fewnode.methods.model import Fitted
 from fewnode.report.frame import Frame
+from fewnode.report.layout import map_points
 from fewnode.report.nodes import describe_chances, describe_reasons
 from fewnode.report.outcome import ABSENT, JUDGED, Outcome
 from fewnode.report.summary import summarise
@@ -38,7 +40,7 @@ def write_report(fitted: Fitted, path: str | PathLike, prediction: Prediction | 
         prepared,
         outcome,
         listed,
-        embedded.embed_rows,
+        partial(map_points, embedded, fitted),
         shortlists,
         outcome.least_certain_by_class(LEAST_CERTAIN),
     )

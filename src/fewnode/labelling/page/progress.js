@@ -1,8 +1,11 @@
 // What moves as the user works: the map, the classes' sizes and the accuracy.
 
 const CURVE = { width: 420, height: 104, left: 30, bottom: 15, top: 5 };
-// `colours` are those last drawn, by place in `layout`.
-const mapped = { layout: null, asked: null, drawn: "", colours: [] };
+const JOINED_ON_MAP = 12;
+// The mean of fewer checks than this jumps about too much to be drawn.
+const CHECKS_BEFORE_CURVE = 4;
+// What the map and its mark were last drawn for.
+const mapped = { busy: false, scatter: "", mark: "" };
 
 const map = new NodeMap(byId("map"), {
   describe: ({ name, verdict }) => `${name}\n${verdict}`.trim(),
@@ -16,8 +19,6 @@ function showProgress() {
   Object.assign(byId("changed"), { textContent: fitting ? "learning…" : moved, className: changed && !fitting ? "key some" : "key" });
   showClassSizes();
   refill(byId("figures"), find ? huntFigures() : accuracyFigures());
-  // The next question is painted first.
-  requestAnimationFrame(() => setTimeout(drawMap));
 }
 
 function showClassSizes() {
@@ -31,29 +32,38 @@ function showClassSizes() {
   refill(byId("classes"), classes.map(line));
 }
 
-function drawMap() {
-  const { id, names, classes, strength, given } = page.state.map;
-  if (mapped.asked !== id) {
-    mapped.asked = id;
-    call("layout").then((layout) => (Object.assign(mapped, { layout, colours: [] }), drawMap()), report);
+// One request at a time, until the map shows the latest state.
+async function updateMap() {
+  if (mapped.busy) return;
+  const { card } = asking;
+  const scatter = JSON.stringify([page.state.fit, [...page.classes.keys()]]);
+  // The place of a check would give its guess away.
+  const near = card && card.why !== "check" ? [card, ...card.peers, ...card.neighbours].slice(0, JOINED_ON_MAP + 1) : [];
+  const rows = near.map(({ row }) => row);
+  if (scatter === mapped.scatter && String(rows) === mapped.mark) return;
+  mapped.busy = true;
+  try {
+    const nodes = scatter !== mapped.scatter && (await call("scatter"));
+    const [xy, ...joined] = await call("places", { rows });
+    if (nodes) map.glide(pointsOf(nodes));
+    map.mark(xy, joined);
+  } catch (error) {
+    if (!page.lost) report(error);
   }
-  const drawn = JSON.stringify([id, page.state.fit, [...page.classes.keys()], given]);
-  if (mapped.layout?.id !== id || drawn === mapped.drawn) return;
-  const labelled = new Set(given.map(({ row }) => row));
-  const points = mapped.layout.rows.map((row, at) => {
-    const verdict = names[classes[at]] ?? "";
-    const [xy, name] = [mapped.layout.xy[at], mapped.layout.names[at]];
-    return { row, xy, name, verdict: verdict && `${verdict}?`, colour: classCalled(verdict).colour, strength: names.length ? strength[at] / 100 : 0.5 };
-  });
-  const rings = given.map(({ row, xy, id: name, class: verdict }) => ({ row, xy, name, verdict, colour: classCalled(verdict).colour, given: true }));
-  map.draw([...points.filter(({ row }) => !labelled.has(row)), ...rings]);
-  const moved = points.filter((point, at) => point.colour !== (mapped.colours[at] ?? point.colour));
-  if (moved.length) map.ripple(moved);
-  Object.assign(mapped, { drawn, colours: points.map(({ colour }) => colour) });
-  markOnMap();
+  Object.assign(mapped, { busy: false, scatter, mark: String(rows) });
+  updateMap();
 }
 
-const markOnMap = () => map.mark(asking.card?.xy, asking.card?.joined);
+function pointsOf({ rows, xy, names, given, classNames, classes, strength }) {
+  const labelled = new Set(given.map(({ row }) => row));
+  const points = rows.map((row, at) => {
+    const guess = classNames[classes[at]];
+    const sureness = classNames.length ? strength[at] / 100 : 0.5;
+    return { row, xy: xy[at], name: names[at], verdict: guess ? `${guess}?` : "", colour: classCalled(guess).colour, strength: sureness };
+  });
+  const ring = (node) => ({ ...node, name: node.name ?? node.id, verdict: node.classes.join(", "), colour: classCalled(node.classes[0]).colour, given: true });
+  return [...points.filter(({ row }) => !labelled.has(row)), ...given.map(ring)];
+}
 
 function measure(figure, words, className = "") {
   return element("div", className, element("dt", "", words), element("dd", "", figure));
@@ -104,7 +114,7 @@ function learningCurve({ expected, measured, gain, more }) {
   const x = (n) => left + ((n - first) / (last - first || 1)) * (width - left - 2);
   const y = (value) => top + ((1 - Math.max(value, floor)) / (1 - floor)) * (height - top - bottom);
   const path = (className, points) => shape("polyline", { class: className, points: points.map(([n, value]) => [x(n), y(value)]).join(" ") });
-  const column = (at) => measured.map((each) => [each[0], each[at]]);
+  const column = (at) => measured.slice(CHECKS_BEFORE_CURVE).map((each) => [each[0], each[at]]);
   const level = (value) => [path("grid", [[first, value], [last, value]]), shape("text", { x: 0, y: y(value) + 3 }, percent(value))];
   const tick = (n, anchor, words) => shape("text", { x: x(n), y: height - 1, "text-anchor": anchor }, words);
   return shape(

@@ -38,7 +38,7 @@ function showQuestion() {
     showChoices();
   }
   byId("undo").disabled = !page.state.canUndo;
-  markOnMap();
+  updateMap();
 }
 
 function focusNode() {
@@ -64,7 +64,7 @@ function nodeParts(card) {
       "p",
       "why",
       page.opened.length > 0 && button("link", goBack, "← Back"),
-      (badge ?? answered) && element("span", `badge ${card.why ?? ""}`, badge ?? answered),
+      (badge ?? answered) && element("span", card.why === "check" ? "badge check" : "badge", badge ?? answered),
       reason && element("span", "muted", reason),
     ),
     Object.assign(element("h2", name.length > 50 ? "long" : "", name), { id: "node-name" }),

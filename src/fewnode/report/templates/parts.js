@@ -2,7 +2,7 @@
 // The parts that the report and the labelling page share.
 // Users' text reaches a page only as text nodes, never as markup.
 //
-// A class is {name, colour}. A node is {id, name, status, classes, confidence}.
+// A class is {name, colour}. A node is {id, name, kind, status, classes, links}.
 
 const GREY = "#9aa1ad";
 const PALETTE = ["#3f6fdc", "#f08a24", "#22a06b", "#dc4458", "#9560d6", "#17a9c4", "#c9a312", "#e672b8", "#8c6141", "#7fae2e"];
@@ -16,7 +16,7 @@ const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s
 const percent = (share) => `${Math.round(100 * share)}%`;
 const colourAt = (rank) => PALETTE[rank] ?? `hsl(${(rank * 137.5) % 360} 58% ${[36, 52, 66][rank % 3]}%)`;
 const statusWords = (status) => STATUS_WORDS[status] ?? status;
-const classNames = (node) => node.classes.map((each) => each.name).join(", ") || statusWords(node.status);
+const classNames = (node) => node.classes.map((each) => each.name).join(", ") || (node.status === "absent" && node.kind) || statusWords(node.status);
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -109,6 +109,7 @@ function neighbourhood(links, tally, neighbours, lineOf) {
 class NodeMap {
   static MARGIN = 12;
   static REACH = 14;
+  static GLIDE_MILLISECONDS = 450;
 
   constructor(frame, { describe, choose }) {
     this.canvas = element("canvas", "");
@@ -177,6 +178,22 @@ class NodeMap {
       shape("path", { d, opacity: 0.45 }),
       shape("circle", { cx, cy, r: this.radius + 7, "stroke-width": 2.5 }),
     );
+  }
+
+  // Move to `points` from where the same rows were, and ring those that changed colour.
+  glide(points) {
+    const before = new Map(this.points.map((point) => [point.row, point]));
+    const from = points.map((point) => before.get(point.row) ?? point);
+    const still = matchMedia("(prefers-reduced-motion: reduce)").matches || points.every(({ xy }, at) => xy[0] === from[at].xy[0]);
+    const start = performance.now();
+    const frame = () => {
+      const left = still ? 0 : Math.max(0, 1 - (performance.now() - start) / NodeMap.GLIDE_MILLISECONDS) ** 2;
+      this.draw(points.map((point, at) => ({ ...point, xy: point.xy.map((to, axis) => to + left * (from[at].xy[axis] - to)) })));
+      if (left) this.frame = requestAnimationFrame(frame);
+      else this.ripple(points.filter(({ colour }, at) => colour !== from[at].colour));
+    };
+    cancelAnimationFrame(this.frame);
+    frame();
   }
 
   ripple(points) {

@@ -25,7 +25,7 @@ const sureness = (i) => (ranking ? -nodes.rank[i] : nodes.confidence[i]);
 function nodeAt(i) {
   const ranked = ranking && isJudged(i) && [{ name: `#${count(nodes.rank[i])}`, colour: nodes.confidence[i] > 100 ? colourAt(0) : GREY }];
   const own = ranked || nodes.classes[i].map((number) => classOf.get(number)).sort((a, b) => b.rank - a.rank);
-  return { id: nodes.id[i], name: nodes.name[i], status: statusOf(i), classes: own, links: nodes.links[i] };
+  return { id: nodes.id[i], name: nodes.name[i], kind: nodes.kind?.[i], status: statusOf(i), classes: own, links: nodes.links[i] };
 }
 
 function certainty(i) {
