@@ -77,4 +77,4 @@ def label(
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.run(session, source.meaning)
-    note(f"\n{session.book.history.n_labels:,} labels are in {path}. Any command takes it as --labels.")
+    note(f"\nThe answers are in {path}. Any command takes it as --labels.")

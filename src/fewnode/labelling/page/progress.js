@@ -79,7 +79,7 @@ function huntFigures() {
   const { find, progress } = page.state;
   aim(`Finding ${find}`, "Stop finding", { find: null });
   const { given } = classCalled(find);
-  if (!given) return [element("p", "muted", "Label one example, perhaps from Search. The most like it then come first.")];
+  if (!given) return [element("p", "muted", "Label one example, perhaps from Search. The nodes most like it then come first.")];
   const hits = `${progress.hits.filter(Boolean).length} of ${progress.hits.length}`;
   return [element("dl", "measures", measure(count(given), "found", "lead"), progress.hits.length > 0 && measure(hits, "of your latest answers"))];
 }

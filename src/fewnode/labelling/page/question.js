@@ -98,7 +98,7 @@ function showChoices() {
       () => choose(name),
       key && element("kbd", "", key),
       element("span", "name", ...dots([{ colour }]), name),
-      chance >= 0.005 && element("span", "muted", percent(chance)),
+      chance >= 0.02 && element("span", "muted", percent(chance)),
       guessed && !ticked.size && element("kbd", "", "↵"),
     );
     made.style.setProperty("--colour", colour);
@@ -110,6 +110,7 @@ function showChoices() {
   const outside = (chances.get(none) ?? 0) + (card.other ?? 0);
   const refusal = find && all.length === 1 ? "Not this" : "None of these";
   byId("none").firstChild.textContent = outside >= 0.1 ? `${refusal} · ${percent(outside)}` : refusal;
+  byId("none").lastChild.textContent = card.guess?.includes(none) && !ticked.size ? "- ↵" : "-";
   byId("none").hidden = !all.length;
   byId("done").hidden = !multiLabel;
   byId("done").disabled = !ticked.size && !card.guess;
