@@ -93,3 +93,13 @@ def test_a_saved_model_keeps_its_names(library, tmp_path):
     fewnode.save(fitted, tmp_path / "model")
     again = fewnode.load(tmp_path / "model")
     pd.testing.assert_frame_equal(again.predict().to_frame(True), fitted.predict().to_frame(True), atol=1e-4)
+
+
+def test_a_few_candidates_are_judged_against_the_whole_graph(library):
+    fitted = fewnode.fit(library[0], classes=NAMES, candidates=["a1", "a2"])
+    assert fitted.predict(["a1", "a2"]).to_frame().label.tolist() == ["Cooking", "Cooking"]
+
+
+def test_names_alone_may_give_sets(library):
+    frame = fewnode.classify(library[0], {"a0": []}, classes=NAMES).to_frame()
+    assert frame.label[[1, 51]].tolist() == [["Cooking"], ["Astronomy"]]

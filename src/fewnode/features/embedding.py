@@ -17,9 +17,11 @@ from fewnode.tables.graph import Graph
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# The multilingual model is taken where more than this share of the texts whose language is clear are foreign.
+# The multilingual model is taken where more than this share of a column's texts are in other languages.
 FOREIGN_SHARE = 1 / 3
-_SAMPLED_TEXTS, _SAMPLED_LETTERS, _CLEAR = 300, 200, 0.5
+# A name or a short title fits many languages, none of them with this chance.
+_CLEAR = 0.2
+_SAMPLED_TEXTS, _SAMPLED_LETTERS = 300, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ def choose_model(name: str, graph: Graph, uses: Sequence[Use]) -> TextModel:
 
 
 def foreign_share(column: pa.ChunkedArray) -> float:
-    """The share that is not English among the texts whose language is clear, from a sample."""
+    """The share of the texts that are clearly not English, from a sample."""
     try:
         from py3langid.langid import MODEL_FILE, LanguageIdentifier
     except ImportError as error:
@@ -87,5 +89,4 @@ def foreign_share(column: pa.ChunkedArray) -> float:
     sample = pc.utf8_slice_codeunits(texts[:: -(-len(texts) // _SAMPLED_TEXTS) or 1], 0, _SAMPLED_LETTERS)
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     guesses = map(identifier.classify, sample.to_pylist())
-    clear = [language for language, chance in guesses if chance > _CLEAR]
-    return 1 - clear.count("en") / len(clear) if clear else 0.0
+    return sum(language != "en" and chance > _CLEAR for language, chance in guesses) / max(len(sample), 1)

@@ -9,7 +9,7 @@ __all__ = ["Ranking", "answer", "find"]
 
 def answer(prepared: Prepared, task: Task) -> Fitted:
     """Fit any task. The result's `fit` is None where it rests on several fits of the method."""
-    if task.labels.multi_label:
+    if task.labels.multi_label and len(task.labels):
         from fewnode.questions.multi_label import fit_multi_label
 
         return fit_multi_label(prepared, task)

@@ -25,7 +25,7 @@ TEMPLATES = ("This is about {}.", "topic: {}", "{} examples", "a well-known exam
 WORDS_WEIGHT, DIFFUSED_WEIGHT = 0.5, 0.5
 # The ridge that keeps the scores to the views' main directions, for each node of the sample.
 PENALTY = 0.05
-SAMPLE = 16_384
+SAMPLE, FEWEST_A_CLASS = 16_384, 10
 _COUNTERS = {"text": count_words_and_stems, "tags": count_tags}
 _PLACEHOLDER = re.compile(
     r"(?i)[\W\d]*|(class|cluster|group|category|label|type|topic|[a-z])?\W*(\d+|\b[a-z])"
@@ -51,14 +51,10 @@ def match_names(prepared: Prepared, task: Task) -> Match | None:
         for recipe, block in recipes
         if isinstance(recipe, TermRecipe | EmbeddingRecipe) and recipe.uses[0].kind in _COUNTERS
     ]
-    rows = task.candidate_rows(prepared.graph.n_nodes)
-    rows = np.union1d(rows, task.labels.nodes) if len(rows) else np.arange(prepared.graph.n_nodes)
-    amounts = sum((matrix[rows] != 0).sum(axis=1) for _, matrix in blocks)
-    if not np.any(amounts):
+    amounts = np.zeros(prepared.graph.n_nodes) + sum((matrix != 0).sum(axis=1) for _, matrix in blocks)
+    rows = _compared(prepared, task, amounts)
+    if not amounts[rows].any():
         return None
-    if (kinds := prepared.graph.kinds) is not None and not len(task.labels):
-        # Without labels to show which kind of node is meant, it is the kind with the most text.
-        rows = rows[kinds.codes[rows] == np.bincount(kinds.codes[rows], np.asarray(amounts)).argmax()]
 
     phrases = list(_phrases(task))
     by_meaning = any(isinstance(recipe, EmbeddingRecipe) for recipe, _ in blocks)
@@ -70,6 +66,19 @@ def match_names(prepared: Prepared, task: Task) -> Match | None:
             own[rows] += WORDS_WEIGHT * standardised(_by_words(recipe, matrix[rows], phrases))
     own[rows] = standardised(own[rows])
     return Match(_smoothed(prepared, own, rows), np.ptp(own, axis=0) > 0, rows, by_meaning)
+
+
+def _compared(prepared: Prepared, task: Task, amounts: np.ndarray) -> np.ndarray:
+    """The candidates and the labelled nodes or, if those are too few to compare, all of their kind."""
+    kinds, everywhere = prepared.graph.kinds, np.arange(len(amounts))
+    rows = np.union1d(task.candidate_rows(len(amounts)), task.labels.nodes)
+    enough = rows if len(rows) >= FEWEST_A_CLASS * task.labels.n_classes else everywhere
+    if kinds is None:
+        return enough
+    # Without labels to show which kind of node is meant, it is the kind with the most text.
+    wordiest = np.bincount(kinds.codes[rows], amounts[rows], minlength=1).argmax()
+    meant = kinds.codes[task.labels.nodes] if len(task.labels) else wordiest
+    return enough[np.isin(kinds.codes[enough], meant)]
 
 
 def _phrases(task: Task) -> Iterator[tuple[str, str]]:

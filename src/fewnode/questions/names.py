@@ -61,7 +61,7 @@ class NamedFit(Fitted):
 
 
 def fit_names(prepared: Prepared, task: Task) -> Fitted:
-    """A task of one class a node whose classes were declared."""
+    """A task whose classes were declared, and whose labels give no node several."""
     labels = task.labels
     has_labels = labels.counts > 0
     match = None if labels.counts.min() >= ENOUGH else match_names(prepared, task)
@@ -74,7 +74,7 @@ def fit_names(prepared: Prepared, task: Task) -> Fitted:
         raise InputError(f"{' '.join(notes)} At least two classes need a label or a name that matches.")
     seeded = []
     if match is not None and match.matched.any():
-        if (kinds := prepared.graph.kinds) is not None and not len(labels):
+        if (kinds := prepared.graph.kinds) is not None and not len(labels) and task.candidates is None:
             task = replace(task, kind=kinds.names[kinds.codes[match.rows[0]]], candidates=match.rows)
         scores = _with_labels(prepared, match, labels, trust)
         seeded = [_seeds(prepared, task, match, scores, known, draw) for draw in range(DRAWS)]
