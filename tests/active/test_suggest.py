@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 import fewnode
 from fewnode.active import suggest
+from fewnode.active.describe import Describer
 from fewnode.active.scope import scope_of
 from fewnode.active.sheet import suggestion_table
 from fewnode.core.prediction import Review, UnseenGroup
@@ -80,3 +81,15 @@ def test_the_to_label_table_names_the_neighbours_and_keeps_whole_texts():
     graph = replace(fewnode.Graph.from_arrays(1 - np.eye(3)), columns=columns)
     (row,) = suggestion_table(graph, np.array([0])).to_pylist()
     assert (row["label"], row["linked to"], row["text"][-3:]) == (None, "Bob; d e", "end")
+
+
+def test_cells_come_from_the_right_chunk():
+    names = pa.chunked_array([["Ann", "Bob"], [], ["Cat"], ["Dan", "Eve"]])
+    graph = replace(fewnode.Graph.from_arrays(np.zeros((5, 5))), columns=pa.table({"name": names}))
+    assert Describer(graph).names(np.array([4, 0, 2, 0, 3])).to_pylist() == [
+        "Eve",
+        "Ann",
+        "Cat",
+        "Ann",
+        "Dan",
+    ]

@@ -1,10 +1,12 @@
 """No answer is lost, whatever happens to the process or the file."""
 
+from contextlib import suppress
+
 import pytest
 
 import fewnode
 from fewnode.io.dialect import AS_SHOWN
-from fewnode.labelling.answer_file import AnswerFile
+from fewnode.labelling.answer_file import AnswerFile, answers_in
 from fewnode.labelling.book import Book
 from fewnode.labels.table import LabelTable
 
@@ -121,9 +123,9 @@ def test_renaming_and_merging_carry_the_checks_along_and_can_be_undone(open_book
     book.answer(["n1"], ["a"], "check", guess=("a",))
     book.answer(["n2"], ["b"], "check", guess=("a",))
     book.rename_class("a", "Apple")
-    assert list(book.history.checks()) == [(0, {"Apple"}, {"Apple"}), (1, {"Apple"}, {"b"})]
+    assert list(book.history.checks().values()) == [(0, {"Apple"}, {"Apple"}), (1, {"Apple"}, {"b"})]
     book.rename_class("Apple", "B")
-    assert (book.classes, [guess == truth for _, guess, truth in book.history.checks()]) == (
+    assert (book.classes, [guess == truth for _, guess, truth in book.history.checks().values()]) == (
         ["b"],
         [True, True],
     )
@@ -137,3 +139,41 @@ def test_a_name_that_a_label_file_would_misread_is_refused(open_book, name):
     book = open_book({"n1": "a", "n2": "b"})
     with pytest.raises(fewnode.InputError, match="name"):
         book.add_class(name)
+
+
+@pytest.mark.parametrize("multi_label", [None, True])
+def test_every_name_that_is_taken_comes_back_from_the_file(open_book, path, world, multi_label):
+    names = [
+        "unknown",
+        "NA",
+        "?",
+        "-",
+        "-1",
+        "1",
+        "1.0",
+        "01",
+        "True",
+        "[a]",
+        "['a']",
+        "[]",
+        "x;y",
+        "x",
+        "y",
+        "p, q",
+    ]
+    book, taken = open_book(multi_label=multi_label), {}
+    for row, name in enumerate([*names, "a/b", '"q"', "'=1", "@x", "#"]):
+        with suppress(fewnode.InputError):
+            book.answer([f"n{row}"], [name, *["tag"] * (row % 2) * bool(multi_label)], "answer")
+            taken = dict(book.answers)
+        book.sync()
+        assert answers_in(fewnode.read_labels(path, world[0])) == taken, name
+    assert len(taken) > 12
+    assert open_book().answers == taken
+
+
+def test_listed_classes_are_kept_whatever_they_look_like(open_book):
+    book = open_book({"n1": "unknown", "n2": "unknown", "n3": "a;b", "n4": "1.0"})
+    taken = dict(book.answers)
+    assert len(taken) == 4
+    assert open_book().answers == taken

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 import fewnode
-from fewnode.labelling import views
+from fewnode.labelling import lists, views
 from fewnode.labelling.exports import export
 from fewnode.labelling.learner import Learner
 
@@ -84,10 +84,10 @@ def test_changed_nodes_are_counted_and_a_wrong_label_is_doubted_until_reviewed(s
     wrong = next(name for name in truth if name != truth[40])
     session.answer([40], [wrong])
     session.settled()
-    assert [(node["id"], node["doubt"]) for node in views.doubts(session)["nodes"]] == [("n40", truth[40])]
+    assert [(node["id"], node["doubt"]) for node in lists.doubts(session)["nodes"]] == [("n40", truth[40])]
     session.answer([40], [wrong], "review")
     session.settled()
-    assert views.doubts(session)["nodes"] == []
+    assert lists.doubts(session)["nodes"] == []
 
 
 def test_examples_of_one_class_start_a_hunt(sit, world, path):

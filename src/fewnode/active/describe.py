@@ -88,6 +88,11 @@ def one_line(cells: pa.Array, length: int) -> pa.Array:
 
 def _take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
     """Arrow's `take` joins all chunks of a text column first, which for a few rows is most of the work."""
-    if column.num_chunks > 1 and 0 < len(rows) <= SAMPLE:
-        return whole(pa.chunked_array([column[row : row + 1].combine_chunks() for row in rows]))
-    return whole(column.take(rows))
+    if column.num_chunks < 2 or not len(rows):
+        return whole(column.take(rows))
+    starts, order = np.cumsum([0, *map(len, column.chunks)]), np.argsort(rows)
+    groups = zip(
+        column.chunks, np.split(rows[order], rows[order].searchsorted(starts[1:-1])), starts, strict=False
+    )
+    parts = pa.chunked_array([chunk.take(inside - start) for chunk, inside, start in groups if len(inside)])
+    return whole(parts).take(np.argsort(order))

@@ -1,6 +1,6 @@
 """The label file that mirrors the history, and that a spreadsheet may have open at the same time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +13,11 @@ from fewnode.io.source import shown
 from fewnode.io.write import write_table
 from fewnode.labelling.history import Answer
 from fewnode.labels.files import open_label_file, read_labels
+from fewnode.labels.spelling import spelling_key
 from fewnode.labels.table import LabelTable
 from fewnode.tables.columns import TEXT, as_text, trimmed
 from fewnode.tables.graph import Graph
+from fewnode.tables.sheet import Sheet
 
 # To a label file this is a class like any other.
 NONE = "none of these"
@@ -45,25 +47,42 @@ class AnswerFile:
         return self._stamp(self.path) != self._seen
 
     def take(
-        self, use: Callable[[LabelTable], None], multi_label: bool | None, dialect: Dialect = AS_SHOWN
+        self,
+        use: Callable[[LabelTable], None],
+        multi_label: bool | None,
+        classes: Sequence[str] | None,
+        dialect: Dialect = AS_SHOWN,
     ) -> None:
-        """Hand the file's labels to `use`. Unless both succeed, the file still counts as changed."""
+        """Hand the file's labels to `use`. Unless both succeed, the file still counts as changed.
+
+        A file that was written here, with these `classes`, is read to the letter: `unknown` is then no gap.
+        """
         stamp = self._stamp(self.path)
         if stamp is not None and self.path.stat().st_size:
+            sheet, id_name, class_names = open_label_file(self.path, self.graph, self.class_column, dialect)
+            if classes is not None:
+                cells = unguarded(trimmed(sheet.head[class_names[0]])).drop_null().unique().to_pylist()
+                typed = (name.strip() for cell in cells if cell not in classes for name in cell.split("|"))
+                classes = list({self.key(name): name for name in (*filter(None, typed), *classes)}.values())
             table = read_labels(
                 self.path,
                 self.graph,
                 class_column=self.class_column,
                 keep_spelling=self.keep_spelling,
                 multi_label=multi_label,
+                classes=classes or None,
                 dialect=dialect,
             )
             # The first reading settles whether nodes go by their ids or by their names.
             self.graph = replace(self.graph.named_like([*table, *table.blank]), aliases=())
-            self._keep_other_columns(table, dialect)
+            self._keep_other_columns(table, sheet, id_name, class_names)
             self.class_columns = table.class_columns
             use(table)
         self._seen = stamp
+
+    def key(self, name: str) -> str:
+        """The same for all spellings of one class."""
+        return name if self.keep_spelling else spelling_key(name)
 
     def write(self, answers: Mapping[str, Answer]) -> None:
         nodes = list({**self._other_cells, **answers})
@@ -75,10 +94,10 @@ class AnswerFile:
         write_table(pa.table([pa.array(cells, TEXT) for cells in columns], names=self._header), self.path)
         self._seen = self._stamp(self.path)
 
-    def _keep_other_columns(self, table: LabelTable, dialect: Dialect) -> None:
-        sheet, id_name, (class_name, *flags) = open_label_file(
-            self.path, self.graph, self.class_column, dialect
-        )
+    def _keep_other_columns(
+        self, table: LabelTable, sheet: Sheet, id_name: str, class_names: list[str]
+    ) -> None:
+        class_name, *flags = class_names
         others = [name for name in sheet.names if name not in (id_name, class_name)]
         cells = {}
         if others:

@@ -8,8 +8,8 @@ from fewnode.core.errors import InputError
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.labelling.answer_file import NONE, AnswerFile, answers_in
 from fewnode.labelling.history import Answer, Changes, History, Step
-from fewnode.labels.spelling import spelling_key
-from fewnode.labels.table import LabelTable, labels_from_mapping
+from fewnode.labels.cells import Reading, gap_marks, split_cells
+from fewnode.labels.table import LabelTable
 
 LONGEST_CLASS = 200
 
@@ -45,9 +45,9 @@ class Book:
             for name in classes
             if not any(name in (step.settings.get("classes") or ()) for step in steps)
         ]
-        # Once the file has been written here, it is UTF-8.
-        dialect = AS_SHOWN if steps else dialect
-        self.file.take(lambda table: self._take_edits(table, "start", classes), self._multi_label, dialect)
+        # Once the file has been written here, its classes are known and it is UTF-8.
+        reading = (self.classes, AS_SHOWN) if steps else (None, dialect)
+        self.file.take(lambda table: self._take_edits(table, "start", classes), self._multi_label, *reading)
         self.file.graph.ids.rows(self.answers, f"answers in {self.history.path}")
         met = {node for step in steps for node in step.answers}
         self._record(
@@ -61,7 +61,7 @@ class Book:
         """Take in what someone else saved to the file, and bring it up to date."""
         try:
             if self.file.changed:
-                self.file.take(lambda table: self._take_edits(table, "file"), self._multi_label)
+                self.file.take(lambda table: self._take_edits(table, "file"), self._multi_label, self.classes)
                 self._written = -1
             if self._written != len(self.history.steps):
                 self.file.write(self.answers)
@@ -115,11 +115,11 @@ class Book:
 
     def _record(self, how: str, changes: Changes, classes: Iterable[str] = (), **facts: Any) -> None:
         """With the changes go the classes that they bring, spelt as those already there."""
-        spelt = {self._key(name): name for name in self.classes}
+        spelt = {self.file.key(name): name for name in self.classes}
         for name in (*classes, *sorted({name for answer in changes.values() for name in answer or ()})):
-            spelt.setdefault(self._key(name), name)
+            spelt.setdefault(self.file.key(name), name)
         changes = {
-            node: answer and tuple(sorted({spelt[self._key(name)] for name in answer}))
+            node: answer and tuple(sorted({spelt[self.file.key(name)] for name in answer}))
             for node, answer in changes.items()
         }
         settings: dict[str, Any] = {"classes": list(spelt.values())} if len(spelt) > len(self.classes) else {}
@@ -152,19 +152,24 @@ class Book:
         name = " ".join(typed.split())
         if typed in others or name.casefold() == NONE:
             return typed if typed in others else NONE
-        if known := [each for each in others if self._key(each) == self._key(name)]:
+        if known := [each for each in others if self.file.key(each) == self.file.key(name)]:
             return known[0]
         if not 0 < len(name) <= LONGEST_CLASS or not name.isprintable():
             raise InputError(f"A class needs a name of 1 to {LONGEST_CLASS} printable characters.")
-        if "|" in name or (_reads_as_several([*others, name]) and not _reads_as_several(others)):
+        if _may_be_misread(name, others):
             raise InputError(
-                f"With {name!r}, a label file would read one name as several classes. Choose another."
+                f"A label file could read {name!r} as no class, or as several. Choose another name."
             )
         return name
 
-    def _key(self, name: str) -> object:
-        return name if self.file.keep_spelling else spelling_key(name)
 
+def _may_be_misread(name: str, others: list[str]) -> bool:
+    def is_plain(names: list[str]) -> bool:
+        try:
+            cells = split_cells(names, Reading(), False, str)
+        except InputError:
+            return False
+        return all(parts == (cell,) for cell, parts in cells.items())
 
-def _reads_as_several(names: list[str]) -> bool:
-    return labels_from_mapping(dict(enumerate(names))).multi_label
+    gaps, _ = gap_marks({name: 1}, Reading())
+    return bool(gaps) or not is_plain([name]) or (is_plain(others) and not is_plain([*others, name]))

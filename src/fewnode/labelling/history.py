@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -103,8 +103,8 @@ class History:
         self.record(last.inverse)
         return last.step
 
-    def checks(self) -> Iterator[tuple[int, set[str], set[str]]]:
-        """For each question drawn at random: the labels before it, the guess, and the answer as it stands."""
+    def checks(self) -> dict[str, tuple[int, set[str], set[str]]]:
+        """For each node drawn at random: the labels before it, the guess, and the answer as it stands."""
         guesses: dict[str, tuple[int, set[str]]] = {}
         for done in self.standing:
             if done.step.guess is not None:
@@ -115,11 +115,9 @@ class History:
                     if old in guess:
                         guess.remove(old)
                         guess.add(new)
-        return (
-            (n, guess, set(self.answers[node]))
-            for node, (n, guess) in guesses.items()
-            if self.answers.get(node)
-        )
+        return {
+            node: (*each, set(self.answers[node])) for node, each in guesses.items() if self.answers.get(node)
+        }
 
     def edits_in(self, copy: Mapping[str, Answer]) -> Changes:
         """What someone changed in `copy`, which began as the answers at some step, perhaps long ago.

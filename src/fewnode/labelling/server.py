@@ -1,12 +1,9 @@
 """The page's server. It listens on loopback, and answers only its own page, at an address with a key."""
 
-import json
 import secrets
 import socket
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 from importlib.resources import files
-from inspect import signature
 from typing import Any
 
 import uvicorn
@@ -19,13 +16,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewnode.core.errors import InputError
-from fewnode.labelling import views
+from fewnode.labelling.actions import perform
 from fewnode.labelling.exports import export
 from fewnode.labelling.session import Session
 
 LOOPBACK = "127.0.0.1"
-# A page's request for news is held this long. Then the label file is looked at again.
-SECONDS_HELD = 1.0
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
@@ -103,88 +98,15 @@ def _app(session: Session, read_with: Mapping[str, Any]) -> Starlette:
         return Response(content, headers=_HEADERS, media_type="application/octet-stream")
 
     async def call(request: Request) -> Response:
-        try:
-            action, fields = actions[request.path_params["name"]], json.loads(await request.body())
-            arguments = {name: _checked(value, _FIELDS[name]) for name, value in fields.items()}
-            signature(action).bind(**arguments)
-        except (KeyError, ValueError, TypeError, AttributeError):
-            raise InputError("The page sent a request that the server does not know. Reload it.") from None
-        return JSONResponse(await run_in_threadpool(action, **arguments), headers=_HEADERS)
+        reply = await run_in_threadpool(perform, session, request.path_params["name"], await request.body())
+        return JSONResponse(reply, headers=_HEADERS)
 
     def refuse(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": str(error)}, 400, _HEADERS)
 
-    actions = _actions(session)
     routes = [
         Route("/{key}/api/{name}", call, methods=["POST"]),
         Route("/{key}/export/{name}", download),
         Route("/{key}/{name:path}", page),
     ]
     return Starlette(routes=routes, exception_handlers={InputError: refuse})
-
-
-# The type of each field of a request. A list stands for a list of its one type.
-_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(("row", "start", "after"), int),
-    **dict.fromkeys(("query", "name", "to", "kind", "how"), str),
-    **dict.fromkeys(("multi_label", "only_checks"), bool),
-    **dict.fromkeys(("rows", "unticked"), [int]),  # noqa: RUF024
-    "classes": [str],
-    "find": str | None,
-}
-
-
-def _checked(value: Any, kind: Any) -> Any:
-    if isinstance(kind, list):
-        return [_checked(each, kind[0]) for each in _checked(value, list)]
-    if not isinstance(value, kind):
-        raise TypeError
-    return value
-
-
-def _actions(session: Session) -> dict[str, Callable[..., Any]]:
-    """What the page may ask. Each change is answered with the new state."""
-
-    def news(after: int) -> views.Json | None:
-        session.wait(after, SECONDS_HELD)
-        return views.state(session) if session.version > after else None
-
-    def answer(
-        rows: list[int], classes: list[str], how: str = "answer", unticked: Sequence[int] = ()
-    ) -> views.Json:
-        with session.changed:
-            session.answer(rows, classes, how if how in ("grid", "review") else "answer", unticked)
-            return views.state(session)
-
-    def undo() -> views.Json:
-        with session.changed:
-            return {"undone": session.undo()[:2], **views.state(session)}
-
-    def configure(**settings: Any) -> views.Json:
-        session.configure(**{name: settings[name] for name in settings.keys() & SETTINGS})
-        return views.state(session)
-
-    def edit_class(name: str, to: str | None = None, how: str = "add") -> views.Json:
-        with session.changing() as book:
-            if to is not None:
-                book.rename_class(name, to)
-            elif how == "remove":
-                book.remove_class(name)
-            else:
-                name = book.add_class(name)
-        return {"named": name, **views.state(session)}
-
-    looks = {look.__name__: partial(look, session) for look in _LOOKS}
-    return looks | {each.__name__: each for each in (news, answer, undo, configure, edit_class)}
-
-
-SETTINGS = {"kind", "find", "multi_label", "only_checks"}
-_LOOKS: tuple[Callable[..., Any], ...] = (
-    views.card,
-    views.scatter,
-    views.places,
-    views.search,
-    views.sure,
-    views.doubts,
-    views.history,
-)

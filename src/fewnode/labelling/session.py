@@ -74,8 +74,9 @@ class Session:
             facts: dict[str, Any] = {"expected": None if self.fitting else self.result.expected}
             if list(rows) == [self.hidden]:
                 guess = self.result.guess(rows[0])
-                # A fit from before a class was renamed cannot be judged.
-                how, facts["guess"] = "check", guess if set(guess) <= set(self.book.classes) else None
+                # A fit from before a renaming, or from before this answer was undone, cannot be judged.
+                fair = set(guess) <= set(self.book.classes) and rows[0] not in self.result.brief.labels
+                how, facts["guess"] = "check", guess if fair else None
             self.book.answer(nodes, names, how, **facts)
             self.unticked += [row for row in unticked if self.node(row) not in self.book.answers]
 
@@ -199,4 +200,6 @@ class Session:
                 news = self.question is None or failure != self.failure
                 self._queue, self._queue_for, self.failure = queue, (brief.kind, brief.find), failure
                 self._learned = self._queued = steps
-                self._publish() if news else self.changed.notify_all()
+                if news:
+                    self._publish()
+                self.changed.notify_all()

@@ -160,9 +160,9 @@ function editClass({ name, given }) {
     rename.textContent = merges ? "Merge" : "Rename";
   };
   input.oninput();
-  rename.onclick = () => changeAndClose("edit_class", { name, to: input.value });
+  rename.onclick = () => changeAndClose("rename_class", { name, to: input.value });
   byId("class-remove").hidden = given > 0;
-  byId("class-remove").onclick = () => changeAndClose("edit_class", { name, how: "remove" });
+  byId("class-remove").onclick = () => changeAndClose("remove_class", { name });
   byId("class-find").onclick = () => {
     page.view = "ask";
     changeAndClose("configure", { find: name });
@@ -235,7 +235,7 @@ byId("several").onchange = async ({ target }) => {
 };
 byId("kind").onchange = ({ target }) => change("configure", { kind: target.value });
 byId("add-class").onclick = async () => {
-  if (await change("edit_class", { name: byId("new-class").value })) byId("new-class").value = "";
+  if (await change("add_class", { name: byId("new-class").value })) byId("new-class").value = "";
 };
 onEnter("new-class", () => byId("add-class").click());
 onEnter("class-name", () => byId("class-rename").click());

@@ -195,7 +195,7 @@ function clearTyping() {
 async function takeMatch(typed) {
   if (!page.state.multiLabel) return answer([typed]);
   const known = page.classes.has(typed);
-  const state = known || (await change("edit_class", { name: typed }));
+  const state = known || (await change("add_class", { name: typed }));
   if (!state) return;
   clearTyping();
   choose(known ? typed : state.named);
