@@ -76,8 +76,8 @@ class Backbone:
                 f"Attention over the whole graph takes at most {LARGEST_WHOLE_GRAPH:,} nodes, and this "
                 f"graph has {inputs.graph.n_nodes:,}. Set attention=subgraph."
             )
-        nodes, maps = describe_nodes(inputs, settings.neighbours, seed, saved)
-        encoder = GCNEncoder(settings.width) if settings.encoder == "gcn" else GraphTransformer(settings)
+        nodes, maps = describe_nodes(inputs, settings, seed, saved)
+        encoder = (GCNEncoder if settings.encoder == "gcn" else GraphTransformer)(settings, nodes)
         return cls(nodes, maps, encoder.to(inputs.device))
 
     @property

@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from fewnode.methods.vnt.nodes import WIDTHS, Nodes
+from fewnode.methods.vnt.nodes import Nodes
+from fewnode.methods.vnt.settings import Pretraining
 from fewnode.methods.vnt.transformer import Reader
 from fewnode.nn.field import Field
 from fewnode.nn.inputs import glorot
@@ -11,16 +12,17 @@ from fewnode.nn.inputs import glorot
 class GCNEncoder(nn.Module):
     """Â relu(Â X W1) W2, on the attributes alone. It has no use for prompts."""
 
-    def __init__(self, width: int):
+    def __init__(self, settings: Pretraining, nodes: Nodes):
         super().__init__()
-        self.first, self.second = glorot(WIDTHS[0], width), glorot(width, width)
+        width = settings.width
+        self.first, self.second = glorot(nodes.attributes.shape[1], width), glorot(width, width)
 
     def footprint(self, nodes: Nodes, n_rows: int, n_virtual: int) -> int:
         return n_rows * len(self.second) * (1 + nodes.adjacency.nnz // len(nodes.inputs))
 
     def reader(self, nodes: Nodes, rows: Tensor) -> Reader:
         operators = [nodes.operator, nodes.operator[rows.flatten().cpu().numpy()]]
-        field = Field.of(operators, nodes.inputs[:, : WIDTHS[0]].cpu().numpy(), rows.device)
+        field = Field.of(operators, nodes.attributes, rows.device)
 
         def read(prompts: Tensor) -> Tensor:
             embeddings = (field.hops[1] @ field.first_layer(self.first).relu()) @ self.second

@@ -10,8 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from fewnode.core.graph import Matrix
 from fewnode.features.reduce import Reducer
 from fewnode.methods.contract import Inputs, State, prefixed, section
+from fewnode.methods.vnt.positions import role_numbers, subgraph_hops
+from fewnode.methods.vnt.settings import Pretraining
+from fewnode.nn.inputs import unit_rows
 from fewnode.ops.cluster import soft_k_means
 from fewnode.ops.linalg import principal_components
 from fewnode.ops.noise import scramble
@@ -34,17 +38,30 @@ FEW_COLUMNS = 16
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """`inputs` (n, sum(WIDTHS)) are the views side by side, each of squared length its share.
+    """`inputs` are the views in use side by side, each of squared length its share; (n, 0) if none is.
 
+    `attributes` are `raw`, in rows of unit length, or else the first view.
     `subgraphs` (n, 1 + k) are each node and its PageRank neighbours, and `closeness` their weights.
     `order` shuffles the rows by node id: whatever is drawn through it does not depend on the rows' order.
     """
 
     inputs: Tensor
+    attributes: Matrix
+    raw: bool
     subgraphs: Tensor
     closeness: Tensor
     order: Tensor
+    keys: np.ndarray
     adjacency: sp.csr_array
+
+    @cached_property
+    def roles(self) -> Tensor:
+        return torch.as_tensor(role_numbers(self.adjacency), device=self.order.device)
+
+    @cached_property
+    def hops(self) -> Tensor:
+        steps = subgraph_hops(self.adjacency, self.subgraphs.cpu().numpy())
+        return torch.as_tensor(steps, device=self.order.device)
 
     @cached_property
     def operator(self) -> sp.csr_array:
@@ -56,19 +73,46 @@ class Nodes:
     def draw(self, count: int) -> Tensor:
         return self.order[torch.randint(len(self.order), (count,))]
 
+    def draw_neighbours(self, rows: Tensor) -> Tensor:
+        """A random neighbour of each row, or itself if it has none."""
+        links, lots = self.adjacency[rows.cpu().numpy()], int(torch.randint(2**31, ()))
+        if not links.nnz:
+            return rows
+        # By the neighbours' ids, so that the order of the rows does not matter.
+        links.data = 1.0 + scramble(self.keys[links.indices], lots)
+        drawn = torch.as_tensor(links.argmax(axis=1), device=rows.device)
+        return torch.where(torch.as_tensor(np.diff(links.indptr) > 0, device=rows.device), drawn, rows)
 
-def describe_nodes(inputs: Inputs, neighbours: int, seed: int, saved: State | None) -> tuple[Nodes, State]:
+
+def describe_nodes(
+    inputs: Inputs, settings: Pretraining, seed: int, saved: State | None
+) -> tuple[Nodes, State]:
     """The nodes, and the means, axes and centres that map them. Those are `saved`, or else learned here."""
     graph, device = inputs.graph, inputs.device
     order = np.argsort(scramble(graph.ids.keys, seed), kind="stable")
-    subgraphs, closeness = (part.to(device) for part in _subgraphs(graph.undirected, order, neighbours))
+    subgraphs, closeness = (
+        part.to(device) for part in _subgraphs(graph.undirected, order, settings.neighbours)
+    )
+    shuffled = torch.as_tensor(order, device=device)
+    # A graph without features has no raw attributes. Its first view is made from its edges.
+    raw = settings.attributes == "raw" and bool(inputs.features.blocks)
+    used = slice(WIDTHS[0] * raw, sum(WIDTHS) if settings.position == "diffusion" else WIDTHS[0])
+    views, maps = closeness[:, :0], State()
+    if used.start < used.stop:
+        views, maps = _views(inputs, shuffled[:SAMPLE], seed, saved)
+    attributes = unit_rows(inputs.features.matrix) if raw else views[:, : WIDTHS[0]].cpu().numpy()
+    return Nodes(
+        views[:, used], attributes, raw, subgraphs, closeness, shuffled, graph.ids.keys, graph.undirected
+    ), maps
+
+
+def _views(inputs: Inputs, sample: Tensor, seed: int, saved: State | None) -> tuple[Tensor, State]:
+    graph, device = inputs.graph, inputs.device
     if saved is None:
         reducer = Reducer.fit(graph, inputs.features, seed=seed, device=device)
     else:
         reducer = Reducer(section(saved, "reducer"), seed=seed)
-    shuffled = torch.as_tensor(order, device=device)
-    maps = _Maps(saved or prefixed("reducer", reducer.state), shuffled[:SAMPLE])
-
+    maps = _Maps(saved or prefixed("reducer", reducer.state), sample)
     features = maps.centred(reducer.transform(graph, inputs.features, device))
     views = features.new_zeros(graph.n_nodes, sum(WIDTHS))
     attributes, diffused, clusters = views.split(WIDTHS, dim=1)
@@ -79,7 +123,7 @@ def describe_nodes(inputs: Inputs, neighbours: int, seed: int, saved: State | No
     _diffuse(operator, clusters, steps=4)
     for view, share in zip((attributes, diffused, clusters), SHARES, strict=True):
         view *= share**0.5
-    return Nodes(views, subgraphs, closeness, shuffled, graph.undirected), maps.state
+    return views, maps.state
 
 
 def _diffuse(operator: SparseMatrix, signal: Tensor, steps: int) -> Tensor:

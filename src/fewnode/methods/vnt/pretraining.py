@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 from torch.distributions import Dirichlet
@@ -10,16 +11,20 @@ from torch.nn.functional import cross_entropy, normalize
 
 from fewnode.core.labels import Labels
 from fewnode.core.progress import track
+from fewnode.methods.vnt.embedding import RAW_DEVIATION
 from fewnode.methods.vnt.gcn import GCNEncoder
 from fewnode.methods.vnt.nodes import SAMPLE, SHARES, WIDTHS, Nodes
 from fewnode.methods.vnt.settings import Settings
 from fewnode.methods.vnt.transformer import GraphTransformer
+from fewnode.nn.inputs import unit_rows
 from fewnode.ops.linalg import principal_axes
 
 Encoder = GraphTransformer | GCNEncoder
 
 PSEUDO_TASKS = 5
 SUPERVISED_RATE = 0.01
+# Beside the linked pairs' 1. With more, each neighbourhood takes its own direction, and classes scatter.
+UNLINKED_WEIGHT, ATTRIBUTE_WEIGHT = 0.15, 0.2
 
 
 def pretrain(encoder: Encoder, nodes: Nodes, settings: Settings) -> None:
@@ -30,11 +35,13 @@ def pretrain(encoder: Encoder, nodes: Nodes, settings: Settings) -> None:
     `prompted`: the same, also under the prompts of pseudo-tasks, which ask for other shares of the views.
     """
     isometry = _isometry(nodes, settings.width)
-    if isinstance(encoder, GraphTransformer):
-        encoder.embedding.weight.data = isometry * settings.width**0.5
+    if isinstance(encoder, GraphTransformer) and isometry.numel():
+        # Beside raw attributes, the views start at the size of those.
+        encoder.embedding.weight.data = isometry * settings.width**0.5 * (RAW_DEVIATION if nodes.raw else 1)
     if settings.pretext == "links":
-        decoder = nn.Linear(settings.width, WIDTHS[0]).to(isometry.device)
-        loss, trained = partial(_link_loss, encoder, nodes, settings, decoder), [*decoder.parameters()]
+        decoder = nn.Linear(settings.width, nodes.attributes.shape[1], device=isometry.device)
+        trained = [nn.init.zeros_(weight) for weight in decoder.parameters()]
+        loss = partial(_link_loss, encoder, nodes, settings, decoder)
     else:
         loss, trained = partial(_position_loss, encoder, nodes, settings, isometry), []
     _minimise(loss, [*encoder.parameters(), *trained], settings.pretrain_steps, settings.pretrain_rate)
@@ -63,16 +70,25 @@ def _isometry(nodes: Nodes, width: int) -> Tensor:
 
 
 def _link_loss(encoder: Encoder, nodes: Nodes, settings: Settings, decoder: nn.Linear) -> Tensor:
-    """Over all pairs of a batch of small subgraphs. The linked pairs weigh as much as the many others."""
-    rows = nodes.subgraphs[nodes.draw(max(settings.batch_size // 4, 1)), :4].flatten()
-    embeddings = encoder.reader(nodes, rows[None])(_no_prompt(nodes, settings))[0, 0]
-    unit, batch = normalize(embeddings), rows.cpu().numpy()
+    """Mean squared errors over a batch of nodes, each with one of its neighbours.
+
+    A pair's cosine predicts its link, and one linear layer a node's attributes.
+    """
+    rows = nodes.draw(max(settings.batch_size // 2, 1))
+    rows = torch.cat([rows, nodes.draw_neighbours(rows)])
+    unit = normalize(encoder.reader(nodes, rows[None])(_no_prompt(nodes, settings))[0, 0])
+    batch = rows.cpu().numpy()
     linked = torch.from_numpy(nodes.adjacency[batch][:, batch].toarray() > 0).to(rows.device)
     errors = (unit @ unit.T - linked.float()).square()
-    kinds = (linked, ~linked & (rows[:, None] != rows))
-    structure = sum((errors * kind).sum() / kind.sum().clamp(min=1) for kind in kinds)
-    attributes = (decoder(unit) - nodes.views(rows)[0]).square().sum(-1).mean()
-    return attributes + structure
+    links, others = (
+        (errors * kind).sum() / kind.sum().clamp(min=1)
+        for kind in (linked, ~linked & (rows[:, None] != rows))
+    )
+    attributes = torch.as_tensor(
+        sp.csr_array(unit_rows(nodes.attributes[batch])).toarray(), device=rows.device
+    )
+    missed = (decoder(unit) - attributes).square().sum(1).mean()
+    return links + UNLINKED_WEIGHT * others + ATTRIBUTE_WEIGHT * missed
 
 
 def _position_loss(encoder: Encoder, nodes: Nodes, settings: Settings, isometry: Tensor) -> Tensor:

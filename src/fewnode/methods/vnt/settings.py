@@ -13,15 +13,17 @@ class Pretraining(Checked):
     preset: str = setting("default", among=("default", "paper"))
 
     encoder: str = setting("transformer", among=("transformer", "gcn"))
+    attributes: str = setting("components", paper="raw", among=("components", "raw"))
+    position: str = setting("diffusion", paper="graph-bert", among=("diffusion", "graph-bert", "none"))
     width: int = setting(128, low=1)
-    depth: int = setting(1, low=1)
+    depth: int = setting(1, paper=2, low=1)
     heads: int = setting(4, low=1)
     attention: str = setting("subgraph", among=("subgraph", "graph"))
     neighbours: int = setting(7)
     pretext: str = setting("prompted", paper="links", among=("prompted", "positions", "links"))
     pretrain_steps: int = setting(500, paper=300)
-    pretrain_rate: float = setting(0.01, paper=0.0003)
-    batch_size: int = setting(48, paper=192, low=1)
+    pretrain_rate: float = setting(0.01, paper=0.0015)
+    batch_size: int = setting(48, paper=128, low=1)
 
     @property
     def pretraining(self) -> tuple:
@@ -46,5 +48,10 @@ class Settings(Pretraining):
         super().__post_init__()
         if self.width % self.heads:
             raise InputError(f"The width ({self.width}) must be a multiple of the heads ({self.heads}).")
+        if self.pretext != "links" and (self.attributes, self.position) != ("components", "diffusion"):
+            raise InputError(
+                f"The pretext {self.pretext!r} recovers the views of attributes=components and "
+                "position=diffusion. Keep those, or set pretext=links."
+            )
         if self.encoder == "gcn" and self.alpha:
             raise InputError("A GCN has no attention through which to see virtual nodes. Set alpha=0.")

@@ -1,4 +1,4 @@
-"""The graph transformer, equations 1 to 4.
+"""The graph transformer, equations 2 to 4.
 
 Axes: b tasks, m prompts of one task, s sequences, t tokens, p virtual nodes, n nodes asked for, F width.
 """
@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear, scaled_dot_product_attention
 
-from fewnode.methods.vnt.nodes import SHARES, WIDTHS, Nodes
+from fewnode.methods.vnt.embedding import Embedding
+from fewnode.methods.vnt.nodes import SHARES, Nodes
 from fewnode.methods.vnt.settings import Settings
 
 # From prompts (b, m, p, F), where p may be 0, to embeddings (b, m, n, F).
@@ -36,7 +37,7 @@ class Sequences:
         return states.take_along_dim(self.places[:, None, None, :, None], dim=3)
 
 
-class GraphTransformer(nn.Module):
+class GraphTransformer(Embedding):
     """BERT's layers over a node, its PageRank neighbours and a prompt, or over a whole graph and a prompt.
 
     An encoder that is pretrained with prompts learns `steering`: for each view, the direction in which to
@@ -44,14 +45,10 @@ class GraphTransformer(nn.Module):
     node's attention logit, so that a prompt draws as much attention whatever its length.
     """
 
-    def __init__(self, settings: Settings):
-        super().__init__()
+    def __init__(self, settings: Settings, nodes: Nodes):
+        super().__init__(settings, nodes)
         width, self.heads = settings.width, settings.heads
         self.whole, self.pooled = settings.attention == "graph", settings.pretext == "prompted"
-        # One linear map of attributes and position side by side is the sum of their two embeddings.
-        self.embedding = nn.Linear(sum(WIDTHS), width, bias=False)
-        self.rank = nn.Parameter(torch.zeros(1 + settings.neighbours, width))
-        self.closeness = nn.Parameter(torch.zeros(width))
         # A ModuleList, which forgets the type of its members.
         self.layers: Any = nn.ModuleList(_identity_layer(width, self.heads) for _ in range(settings.depth))
         self.steering = nn.Parameter(2 * torch.randn(len(SHARES), width) * self.pooled)
@@ -60,20 +57,16 @@ class GraphTransformer(nn.Module):
         """The move (..., 1, F) of a prompt that asks for the views in these `shares` (..., views)."""
         return ((shares - shares.new_tensor(SHARES)) @ self.steering).unsqueeze(-2)
 
-    def embed(self, nodes: Nodes, rows: Tensor) -> Tensor:
-        """E^0 of equation 1."""
-        return self.embedding(nodes.inputs[rows])
-
     def sequences(self, nodes: Nodes, rows: Tensor) -> Sequences:
         if self.whole:
-            return Sequences(self.embedding(nodes.inputs).expand(len(rows), 1, -1, -1), rows)
-        tokens = self.embed(nodes, nodes.subgraphs[rows]) + self.rank
-        return Sequences(tokens.addcmul(nodes.closeness[rows].unsqueeze(-1), self.closeness))
+            everyone = torch.arange(len(nodes.order), device=rows.device)
+            return Sequences(self.embed(nodes, everyone).expand(len(rows), 1, -1, -1), rows)
+        return Sequences(self.embed_subgraphs(nodes, rows))
 
     def footprint(self, nodes: Nodes, n_rows: int, n_virtual: int) -> int:
         """About how many numbers one step holds, to read `n_rows` nodes with one prompt."""
-        width, deep = len(self.closeness), len(self.layers) > 1
-        sequences, real = (1, len(nodes.inputs)) if self.whole else (n_rows, len(self.rank))
+        width, deep = self.width, len(self.layers) > 1
+        sequences, real = (1, len(nodes.inputs)) if self.whole else (n_rows, nodes.subgraphs.shape[1])
         asking = sequences * (real + n_virtual) if deep else n_rows
         return sequences * real * width + asking * (len(self.layers) * width + self.heads * n_virtual)
 
