@@ -156,7 +156,7 @@ def test_embeddings_follow_the_nodes_asked_for_and_separate_the_classes(planted)
 
 def test_dp_is_the_mean_path_length_unless_capped():
     chain = Graph.from_arrays(sp.eye_array(29, k=1), np.ones((29, 2)))
-    assert [GIL(preset=p).prepare(chain).encoding.walks.steps for p in ("paper", "default")] == [10, 3]
+    assert [GIL(preset=p).prepare(chain).encoding.walks.steps for p in ("paper", "default")] == [10, 4]
 
 
 def test_walks_that_cannot_fit_are_refused(monkeypatch):

@@ -28,8 +28,13 @@ EVIDENCE_SCALE = 0.1
 class Network:
     settings: Settings
 
-    def initial_weights(self, n_features: int, n_classes: int, path_steps: int) -> Weights:
-        """Only those that the settings use. They are drawn on the CPU, so that devices start alike."""
+    def initial_weights(
+        self, n_features: int, n_classes: int, path_steps: int, trust: float = 1.0
+    ) -> Weights:
+        """Only those that the settings use. They are drawn on the CPU, so that devices start alike.
+
+        `trust` scales the first weight of the walks' evidence.
+        """
         settings, (layers, order) = self.settings, self.settings.depth
         muted = 0 if settings.quiet_start else 1
         weights, width = Weights(), n_features
@@ -41,7 +46,7 @@ class Network:
             weights[f"conv{number}.bias"], width = torch.zeros(channels), channels
         weights |= {"query": glorot(n_classes, width) * muted, "query.bias": torch.zeros(n_classes)}
         if settings.relation and settings.compare:
-            weights |= {"similarity": torch.tensor(1.0), "evidence": torch.tensor(0.5)}
+            weights |= {"similarity": torch.tensor(1.0), "evidence": torch.tensor(0.5 * trust)}
         elif settings.relation:
             weights["reference"] = glorot(n_classes, width) * muted
         if path_steps:

@@ -32,7 +32,7 @@ class Settings(Checked):
 
     # Caps on dp, on the references (shared out among the classes, each keeping at least one),
     # on the labelled queries, and on the neighbours that a node has in training.
-    max_path_steps: int = setting(3, paper=0)
+    max_path_steps: int = setting(4, paper=0)
     max_references: int = setting(512, paper=0)
     max_queries: int = setting(4096, paper=0)
     max_neighbours: int = setting(10, paper=0)

@@ -25,6 +25,7 @@ DECAY, DECAY_EVERY = 0.95, 10
 RELABEL_EVERY = 15
 CONFIDENT_SHARE = 0.6
 HANDFUL = 8
+TRUST_POWER, MOST_TRUST = 1.5, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,9 @@ class Trainer:
         operators = encoding.operators
         known = Known.of(task, operators.keys, network.settings, seed)
         candidates = np.setdiff1d(task.candidate_rows(len(operators.keys)), known.rows, assume_unique=True)
-        weights = network.initial_weights(operators.n_features, known.n_classes, encoding.walks.steps)
+        weights = network.initial_weights(
+            operators.n_features, known.n_classes, encoding.walks.steps, _trust_in_walks(known)
+        )
         weights = {name: value.to(operators.device).requires_grad_() for name, value in weights.items()}
         return cls(network, known, Batches.of(network.settings, encoding, known, candidates, seed), weights)
 
@@ -128,6 +131,16 @@ class Trainer:
             value.grad = slope.contiguous()
         optimiser.param_groups[0]["lr"] = rate
         optimiser.step()
+
+
+def _trust_in_walks(known: Known) -> float:
+    """From 1 up, as classes grow many and have only one label each.
+
+    Such labels cannot train the relation, so its first weights decide. Among many classes one label's
+    features say little, while a walk from it, which few other classes share, says much.
+    """
+    lone = np.mean(np.bincount(known.targets) == 1)
+    return float(1 + lone * (np.clip((known.n_classes / HANDFUL) ** TRUST_POWER, 1, MOST_TRUST) - 1))
 
 
 def descend(weights: Weights, loss: Loss, settings: Settings, *, second_order: bool) -> Weights:
