@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -19,29 +20,33 @@ class MERIT(Contrastive):
     where C is the mean of -log[e(U1_i, T2_i) / sum_j e(U1_i, T2_j)] over i and both directions.
     The embedding is GCN(X, Â) + GCN(X, P). PageRank is iterated, not inverted; a step convolves the whole
     graph and scores `sample` random nodes, where the authors cut a window of consecutive ones.
-    The defaults are the authors' for CiteSeer.
+    The defaults are the authors' for CiteSeer, but for `hidden`, `sample`, `steps` and `learning_rate`.
+    Theirs (4096, 2000, 2000, 0.0003) take over two hours on one core.
     """
 
+    tiny_settings: ClassVar = {**Contrastive.tiny_settings, "hidden": 32}
+
     width: int = 512
-    steps: int = 2000
-    learning_rate: float = 3e-4
+    hidden: int = 512
+    steps: int = 100
+    learning_rate: float = 1e-3
     balance: float = 0.6
     momentum: float = 0.8
     rewire: float = 0.4
     drop_columns: float = 0.4
     restart: float = 0.05
     diffusion_steps: int = 20
-    sample: int = 2000
+    sample: int = 512
 
     def objective(self, inputs: Inputs) -> Objective:
         return _Siamese(inputs, self)
 
 
 class _Branch(nn.Module):
-    def __init__(self, n_features: int, width: int) -> None:
+    def __init__(self, n_features: int, width: int, hidden: int) -> None:
         super().__init__()
         self.encoder = Convolutions([n_features, width])
-        self.projector = head(width, 8 * width, batch_norm=True)
+        self.projector = head(width, hidden, batch_norm=True)
 
     def forward(self, view: View, rows: Tensor) -> Tensor:
         return self.projector(self.encoder(view).index_select(0, rows))
@@ -52,9 +57,9 @@ class _Siamese(Objective):
         super().__init__(inputs)
         self.method = method
         self.diffusion = Diffusion(self.operator, method.restart, method.diffusion_steps)
-        self.online = _Branch(self.n_features, method.width)
+        self.online = _Branch(self.n_features, method.width, method.hidden)
         self.target = frozen_copy(self.online)
-        self.predictor = head(method.width, 8 * method.width, batch_norm=True)
+        self.predictor = head(method.width, method.hidden, batch_norm=True)
 
     def loss(self) -> Tensor:
         method, share = self.method, self.method.rewire / 2
