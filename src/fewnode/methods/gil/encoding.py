@@ -50,7 +50,7 @@ class Encoding:
                 dense = _with_context(dense, graph, settings.diffusion)
             features: Tensor | sp.csr_array = _emphasised(dense, seed, state)
         else:
-            features = _as_given(inputs)
+            features = _as_given(inputs, settings.row_length)
         return cls(Operators.of(graph, features, settings, inputs.device), walks, state)
 
 
@@ -61,10 +61,10 @@ def _path_steps(inputs: Inputs, settings: Settings, seed: int) -> int:
     return min(steps, settings.max_path_steps or steps)
 
 
-def _as_given(inputs: Inputs) -> Tensor | sp.csr_array:
+def _as_given(inputs: Inputs, row_length: float) -> Tensor | sp.csr_array:
     matrix = inputs.features.matrix
     if matrix.shape[1] >= NARROW:
-        matrix = unit_rows(matrix)
+        matrix = unit_rows(matrix) * np.float32(row_length)
     return torch.tensor(matrix, device=inputs.device) if isinstance(matrix, np.ndarray) else matrix
 
 

@@ -57,11 +57,17 @@ class Network:
 
     def represent(self, weights: Weights, field: Field, training: bool = False) -> Tensor:
         """f_e: each layer is pool(ReLU(Σ_k T_k(L) x W_k + b)). With no layers, a linear map of X."""
-        rate = self.settings.dropout
+        rate, features = self.settings.dropout, field.signal
+        if training and self.settings.input_dropout:
+            features = (
+                dropout(features, rate)
+                if isinstance(features, Tensor)
+                else [dropout(part, rate) for part in features]
+            )
         if not field.layers:
-            return dropout(self._convolve(weights, 0, field.signal, []), rate, training)
+            return dropout(self._convolve(weights, 0, features, []), rate, training)
         first, *later = field.layers
-        hidden = self._convolve(weights, 0, field.signal, first.laplacians).relu_()
+        hidden = self._convolve(weights, 0, features, first.laplacians).relu_()
         signal = dropout(self._pool(hidden, first.pool), rate, training)
         for number, layer in enumerate(later, start=1):
             terms = torch.cat(chebyshev_terms(signal, layer.laplacians), dim=1)

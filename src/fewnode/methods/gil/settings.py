@@ -19,6 +19,8 @@ class Settings(Checked):
     # Features are reduced to `rank` columns (0 keeps them as given), then diffused for `diffusion` steps.
     rank: int = setting(256, paper=0)
     diffusion: int = setting(10, paper=0)
+    # The length of the rows of features that are kept as given.
+    row_length: float = setting(1.0, paper=4.0)
     # Layer l has width x 2^(l-1) channels and sums `order` Chebyshev polynomials, T_0 first.
     layers: int = setting(1, paper=2, among=(1, 2, 3))
     width: int = setting(64, paper=128, low=1)
@@ -29,6 +31,8 @@ class Settings(Checked):
     # Start the classifier and the polynomials after T_0 at zero, so that they add no noise.
     quiet_start: bool = setting(True, paper=False)
     dropout: float = setting(0.5, below=1)
+    # Drop features too, and not only each layer's output.
+    input_dropout: bool = setting(False, paper=True)
 
     # Caps on dp, on the references (shared out among the classes, each keeping at least one),
     # on the labelled queries, and on the neighbours that a node has in training.
@@ -45,7 +49,7 @@ class Settings(Checked):
 
     optimiser: str = setting("adam", paper="sgd", among=("adam", "sgd"))
     batch_size: int = setting(160, paper=100, low=1)
-    weight_decay: float = setting(5e-3, paper=5e-4)
+    weight_decay: float = setting(5e-3, paper=1.5e-2)
     pretrain_steps: int = setting(30, paper=200)
     pretrain_rate: float = setting(0.01, paper=0.05)
     meta_steps: int = setting(60, paper=1200)

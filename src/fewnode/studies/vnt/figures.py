@@ -1,4 +1,4 @@
-"""The VNT paper's Figures 4 to 7: prompt transfer, source tasks, the encoder's size, and α."""
+"""The VNT paper's Figures 4, 5 and 7: prompt transfer, source tasks, and α."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewnode.datasets import Dataset
-from fewnode.evaluation import Cell, Episodes, Estimate
+from fewnode.evaluation import Episodes, Estimate
 from fewnode.evaluation.draws import Draw
 from fewnode.methods.model import Fitted
 from fewnode.methods.vnt import VNT, export_prompt, fit_with_prompt
@@ -70,29 +70,6 @@ def source_tasks(lab: Lab) -> Iterator[Part]:
                 gains.append(evolved.minus(plain))
             curves[f"{name}, {preset}"] = gains
     yield from _gain_curves("Source tasks", "M", counts, curves)
-
-
-def scale(lab: Lab) -> Iterator[Part]:
-    yield (
-        "The default preset's accuracy in percent on 210 one-shot episodes over all class sets, with 95% "
-        "intervals. This grid bears on the default size, so it uses the tuning seed."
-    )
-    name = graphs(lab, "cora")[0]
-    widths, depths = lab.size((32, 64, 128), (16, 32)), lab.size((1, 2, 3), (1, 2))
-    plan = episodes_on(name, 1, episodes=210, seed=100)
-
-    def measure(width: int, depth: int) -> Cell:
-        return run(lab, name, {"vnt": lab.method("vnt", width=width, depth=depth)}, [plan]).cells[0]
-
-    grid = [[measure(width, depth) for width in widths] for depth in depths]
-    means = 100 * np.array([[cell.accuracy.mean for cell in row] for row in grid])
-    figure, (axis,) = new_figure()
-    figure.colorbar(axis.imshow(means, cmap="Blues"), label="accuracy (%)")
-    axis.set(xlabel="width F", xticks=range(len(widths)), xticklabels=widths)
-    axis.set(ylabel="depth D", yticks=range(len(depths)), yticklabels=depths)
-    yield Figure(f"Width and depth on {name}", figure)
-    rows = [[depth, *row] for depth, row in zip(depths, grid, strict=True)]
-    yield Table("Accuracy", ["depth", *(f"width {width}" for width in widths)], rows)
 
 
 def alpha(lab: Lab) -> Iterator[Part]:
