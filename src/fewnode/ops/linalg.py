@@ -8,6 +8,8 @@ from fewnode.ops.sparse import SparseMatrix
 # Directions with less variance than this share of the largest are float32 rounding error.
 NOISE_FLOOR = 1e-6
 ROWS_AT_ONCE = 65_536
+# Subspace iteration runs as many rounds as touch this many entries: at least one, and up to a limit.
+ITERATED_ENTRIES, MOST_ROUNDS = 1_500_000, 4
 
 
 def principal_axes(gram: Tensor, rank: int) -> tuple[Tensor, Tensor]:
@@ -31,15 +33,27 @@ def principal_components(points: Tensor, rank: int) -> tuple[Tensor, Tensor, Ten
     return mean, *principal_axes(covariance / count, rank)
 
 
-def top_directions(matrix: SparseMatrix | Tensor, rank: int, seed: int, rounds: int = 2) -> Tensor:
-    """About the top right singular vectors (d, k <= rank) of an (n, d) matrix, by subspace iteration."""
-    device = (matrix if isinstance(matrix, Tensor) else matrix.values).device
-    width = matrix.shape[1]
+def top_directions(matrix: SparseMatrix | Tensor, rank: int, seed: int) -> Tensor:
+    """About the top right singular vectors (d, k <= rank) of (n, d), by shifted subspace iteration."""
+    entries = matrix if isinstance(matrix, Tensor) else matrix.values
+    height, width = matrix.shape
     if width <= rank + 16:
-        basis = torch.eye(width, device=device)
+        basis = torch.eye(width, device=entries.device)
     else:
-        basis = torch.randn(width, rank + 16, generator=torch.Generator().manual_seed(seed)).to(device)
-        for _ in range(rounds):
-            basis = torch.linalg.qr(matrix.T @ (matrix @ basis)).Q
+        basis = torch.randn(width, rank + 16, generator=torch.Generator().manual_seed(seed)).to(
+            entries.device
+        )
+        # Orthogonalising is the dear part, so it is done on the shorter side.
+        across, basis, shift = (matrix, basis, 0.0) if width <= height else (matrix.T, matrix @ basis, 0.0)
+        for _ in range(min(max(ITERATED_ENTRIES // max(entries.numel(), 1), 1), MOST_ROUNDS)):
+            for _ in range(2):
+                basis = (across.T @ (across @ basis)).sub_(basis, alpha=shift)
+            basis = torch.linalg.qr(basis).Q
+            # Under half the weakest eigenvalue kept: those below it then fade about twice as fast.
+            shift = 0.45 * float((across @ basis[:, -16:]).square().sum(0).min())
+        if width > height:
+            basis = matrix.T @ basis
+            values, axes = principal_axes(basis.T @ basis, rank)
+            return basis @ (axes * values.rsqrt())
     projected = matrix @ basis
     return basis @ principal_axes(projected.T @ projected, rank)[1]

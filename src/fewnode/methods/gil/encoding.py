@@ -41,7 +41,7 @@ class Encoding:
         graph, state = inputs.graph, dict(saved or {})
         if "path_steps" not in state:
             state["path_steps"] = torch.tensor(_path_steps(inputs, settings, seed))
-        transition = SparseMatrix.from_scipy(normalize_rows(graph.adjacency), inputs.device)
+        transition = SparseMatrix.from_scipy(normalize_rows(graph.links), inputs.device)
         walks = Walks(transition, int(state["path_steps"]), settings.symmetric)
         walks.check_fits(graph.n_nodes, COLUMNS_AT_ONCE)
         if settings.rank or not inputs.features.blocks:

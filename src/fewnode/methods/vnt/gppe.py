@@ -68,7 +68,7 @@ class VNTGPPE(VNT):
     source_tasks: int = setting(48)
     source_queries: int = setting(10, low=1)
     evolve_steps: int = setting(36)
-    evolve_rate: float = setting(0.001, paper=0.01)
+    evolve_rate: float = setting(0.001)
     evolve_penalty: float = setting(0.04, paper=0.0)
     transfer: str = setting("pooled", paper="slots", among=("pooled", "slots"))
 

@@ -28,14 +28,15 @@ def public_split(lab: Lab) -> Iterator[Part]:
 
     yield f"Test accuracy in percent, with its 95% interval over {SEEDS} seeds."
     rows = [
-        row("gil", "gil", both),
+        row("gil, default variant", "gil", both),
         row("gil, paper preset", "gil", both, PUBLISHED, preset="paper"),
         row("gcn", "gcn", both),
         row("auto", "auto", both),
     ]
     yield Table("Trained on the training and validation labels", ["method", *validated], rows)
     rows = [
-        row("gil", "gil", alone),
+        row("gil, default variant", "gil", alone),
+        row("gil, paper preset", "gil", alone, preset="paper"),
         row("gil, paper preset, pretraining only", "gil", alone, preset="paper", meta_steps=0),
         row("gcn, stopped on validation labels", "gcn", stop, PUBLISHED_GCN),
         row("auto", "auto", alone),
@@ -98,7 +99,7 @@ def _variants(lab: Lab, name: str, title: str, variants: list[tuple[str, Any, fl
             for preset in ("paper", "default")
         )
         rows.append([variant, _beside(paper, name, published), default])
-    return Table(f"{title} on {name}", ["variant", "paper preset", "default preset"], rows)
+    return Table(f"{title} on {name}", ["variant", "paper preset", "default variant"], rows)
 
 
 def _cell(lab: Lab, name: str, method: Method, protocol: PublicSplit) -> Cell:

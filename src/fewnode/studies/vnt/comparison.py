@@ -37,7 +37,15 @@ PUBLISHED: dict[str, tuple[float | str, ...]] = {
     "vnt": (84.50, 90.50, 70.60, 86.23, 68.50, 84.56, 50.40, 74.91),
     "vnt-gppe": (88.62, 95.65, 75.85, 93.46, 76.68, 88.75, 61.34, 79.93),
 }
-METHODS = (*PUBLISHED, "star", "auto")
+# Each row's method and settings. Only the paper's preset stands beside the paper's figures.
+OURS: dict[str, tuple[str, dict[str, str]]] = {
+    "vnt": ("vnt", {"preset": "paper"}),
+    "vnt-gppe": ("vnt-gppe", {"preset": "paper"}),
+    "vnt, default variant": ("vnt", {}),
+    "vnt-gppe, default variant": ("vnt-gppe", {}),
+    "auto": ("auto", {}),
+}
+ROWS = {name: (name, {}) for name in (*PUBLISHED, "star") if name not in OURS} | OURS
 # These also run on every class set, which only a method that needs no base labels can.
 ON_ALL_SETS = ("sugrl", "star", "graphcl", "vnt", "auto")
 
@@ -47,17 +55,18 @@ ALL_ALONE, ALL_JOINTLY = "All class sets, each query alone", "All class sets, qu
 
 def table_1(lab: Lab) -> Iterator[Part]:
     datasets = lab.dataset_names(*lab.size(DATASETS, DATASETS[:1]))
-    cells = {(method, name): measure(lab, method, name) for method in METHODS for name in datasets}
+    cells = {(method, name): measure(lab, method, name) for method in ROWS for name in datasets}
     yield (
         "Accuracy in percent on 500 episodes, with its 95% interval over five class splits or over all the "
         "class sets. The paper's class splits are not known, and the choice is worth several points. "
-        "The meta-learners have every label of the base classes; vnt-gppe has those of 48 episodes."
+        "The meta-learners have every label of the base classes; vnt-gppe has those of 48 episodes. "
+        "vnt and vnt-gppe have the paper's preset."
     )
     columns = [(name, shots) for name in datasets for shots in SHOTS]
     header = ["method", *(f"{name} {WAYS.get(name, 5)}-way {shots}-shot" for name, shots in columns)]
     for track in (ALONE, JOINTLY, ALL_ALONE, ALL_JOINTLY):
         rows = []
-        for method in (method for method in METHODS if track in tracks(method, 2)):
+        for method in (method for method in ROWS if track in tracks(method, 2)):
             paper = (
                 dict(zip(PUBLISHED_COLUMNS, PUBLISHED.get(method, ()), strict=False))
                 if track == ALONE
@@ -71,21 +80,23 @@ def table_1(lab: Lab) -> Iterator[Part]:
     yield from _best_rivals(cells, columns)
 
 
-def tracks(method: str, ways: int) -> dict[str, Episodes]:
+def tracks(row: str, ways: int) -> dict[str, Episodes]:
+    method, settings = ROWS[row]
     novel = Episodes(ways=ways, splits=5, source_tasks=SOURCE_TASKS.get(method))
     found = {ALONE: novel} | ({ALL_ALONE: Episodes(ways=ways)} if method in ON_ALL_SETS else {})
-    if method_class(method).abilities.uses_candidates:
+    # The paper's preset has no use for candidates.
+    if method_class(method).abilities.uses_candidates and not settings:
         joint_name = {ALONE: JOINTLY, ALL_ALONE: ALL_JOINTLY}
         found |= {joint_name[track]: replace(episodes, joint=True) for track, episodes in found.items()}
     return found
 
 
-def measure(lab: Lab, method: str, dataset: str) -> dict[tuple[str, int], Cell]:
+def measure(lab: Lab, row: str, dataset: str) -> dict[tuple[str, int], Cell]:
     """By track and shots, from one preparation if the method needs no base labels."""
-    plans = tracks(method, WAYS.get(dataset, 5))
+    plans, (method, settings) = tracks(row, WAYS.get(dataset, 5)), ROWS[row]
     protocols = {(track, shots): replace(plans[track], shots=shots) for track in plans for shots in SHOTS}
-    results = lab.benchmark(dataset, method, list(protocols.values()))
-    return {key: results.cell(method, dataset, protocol) for key, protocol in protocols.items()}
+    results = lab.benchmark(dataset, {row: lab.method(method, **settings)}, list(protocols.values()))
+    return {key: results.cell(row, dataset, protocol) for key, protocol in protocols.items()}
 
 
 def _best_rivals(
@@ -93,15 +104,13 @@ def _best_rivals(
 ) -> Iterator[Part]:
     rows = []
     for name, shots in columns:
-        column = {method: cells[method, name][ALONE, shots] for method in METHODS}
-        ours = {method: column.pop(method) for method in ("vnt", "vnt-gppe", "auto")}
+        column = {method: cells[method, name][ALONE, shots] for method in ROWS}
+        ours = {method: column.pop(method) for method in OURS}
         if rivals := [cell for cell in column.values() if cell.done]:
             best = max(rivals, key=lambda cell: cell.accuracy.mean)
             rows.append([f"{name} {shots}-shot", best.name, *(_gain(cell, best) for cell in ours.values())])
     if rows:
-        yield Table(
-            "Gain over the best baseline, paired", ["episodes", "best", "vnt", "vnt-gppe", "auto"], rows
-        )
+        yield Table("Gain over the best baseline, paired", ["episodes", "best", *OURS], rows)
 
 
 def _gain(cell: Cell, rival: Cell) -> Estimate | None:

@@ -22,7 +22,8 @@ def prompts(lab: Lab) -> Iterator[Part]:
     yield (
         "Accuracy in percent on 500 episodes over all class sets, with 95% intervals. The controls have no "
         "virtual nodes, but the same classifier and the same use of candidates. They have VNT's own encoder, "
-        "one pretrained without prompts, and an untrained one, which passes on a linear map of its inputs. "
+        "an untrained one, which passes on a linear map of its inputs, and for the default variant one "
+        "pretrained without prompts. "
         f"A gain is paired, and over the best control. {STAND_INS}"
     )
     for preset in PRESETS:
@@ -33,7 +34,7 @@ def prompts(lab: Lab) -> Iterator[Part]:
             for plan in plans:
                 ours, *controls = (results.cell(method, name, plan) for method in methods)
                 gain = ours.minus(max(controls, key=lambda cell: cell.accuracy.mean))
-                paper = None if plan.joint else PUBLISHED_PROMPT_GAINS.get((name, plan.shots))
+                paper = PUBLISHED_PROMPT_GAINS.get((name, plan.shots)) if preset == "paper" else None
                 rows.append([name, plan.name, ours, *controls, Beside(gain, paper)])
         yield Table(f"Preset {preset}", ["graph", "episodes", *methods, "gain"], rows)
 
@@ -50,7 +51,7 @@ def evolution(lab: Lab) -> Iterator[Part]:
             results = run(lab, name, methods, plans)
             for plan in plans:
                 plain, evolved = (results.cell(method, name, plan) for method in methods)
-                paper = None if plan.joint else _published_evolution_gain(name, plan.shots)
+                paper = _published_evolution_gain(name, plan.shots) if preset == "paper" else None
                 rows.append([name, plan.name, plain, evolved, Beside(evolved.minus(plain), paper)])
         yield Table(f"Preset {preset}", ["graph", "episodes", *methods, "gain"], rows)
 
@@ -89,8 +90,7 @@ def _with_controls(lab: Lab, preset: str) -> dict[str, Method]:
     }
     if preset == "default":
         methods["never prompted"] = lab.method("vnt", alpha=0, pretext="positions")
-        methods["untrained"] = lab.method("vnt", alpha=0, pretrain_steps=0)
-    return methods
+    return methods | {"untrained": lab.method("vnt", preset=preset, alpha=0, pretrain_steps=0)}
 
 
 def _tracks(preset: str) -> tuple[bool, ...]:

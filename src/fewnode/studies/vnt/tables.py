@@ -24,13 +24,12 @@ GCN = {"encoder": "gcn", "alpha": 0, "source_tasks": 0}
 ABLATION: dict[str, tuple[str, dict[str, Any], tuple[float, ...]]] = {
     "GCN, fine-tuned": ("vnt-gppe", {**GCN, "frozen": False}, (52.12, 57.93)),
     "GCN, frozen": ("vnt-gppe", GCN, (68.43, 78.20)),
+    "GT, untrained": ("vnt", {"alpha": 0, "pretrain_steps": 0}, ()),
     "GT, fine-tuned": ("vnt", {"frozen": False, "alpha": 0}, (67.50, 79.42)),
     "GT, frozen": ("vnt", {"alpha": 0}, (75.50, 84.94)),
     "GT, fine-tuned, prompts": ("vnt", {"frozen": False}, (77.85, 85.43)),
     "GT, frozen, prompts": ("vnt", {}, (84.50, 90.50)),
     "GT, frozen, prompts, GPPE": ("vnt-gppe", {}, (88.62, 95.65)),
-    "Overtrained GT, frozen": ("vnt", {"pretrain_rate": 0.01, "alpha": 0}, ()),
-    "Overtrained GT, frozen, prompts": ("vnt", {"pretrain_rate": 0.01}, ()),
 }
 STARTS = {
     "Random start": ({}, (84.50, 90.50)),
@@ -46,8 +45,8 @@ ENSEMBLE = {
 def table_2(lab: Lab) -> Iterator[Part]:
     yield (
         "The paper's recipe. Accuracy in percent on 100 episodes of novel classes, with 95% intervals over "
-        "five class splits. The GCN is pretrained on every base label, and GPPE has those of 48 tasks. The "
-        f"last two rows are ours: the same transformer, pretrained with a 33 times larger step. {STAND_IN}"
+        "five class splits. The GCN is pretrained on every base label, and GPPE has those of 48 tasks. "
+        f"The untrained transformer is our control. {STAND_IN}"
     )
     columns = [(name, shots) for name in graphs(lab, *GRAPHS) for shots in SHOTS]
     rows = []
