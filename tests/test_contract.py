@@ -1,7 +1,9 @@
 """What every registered method must do, on tiny settings. Run one with `pytest -k NAME`."""
 
 import json
-from dataclasses import asdict, replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 import fewnode
 from fewnode.core.prediction import Status
@@ -18,6 +21,9 @@ from fewnode.tables.graph import Graph
 
 NOVEL, BASE, VALIDATION = (0, 1, 2), (3, 4, 5), (6, 7)
 SHOTS = 3
+# Enough pretraining to show, for the methods that have these settings.
+LONGER = {"width": 12, "steps": 80, "learning_rate": 0.01, "patience": None, "device": "cpu"}
+LONGER |= {"preset": "paper", "depth": 2, "pretrain_steps": 60, "pretrain_rate": 0.005}
 
 
 class Subject:
@@ -70,7 +76,7 @@ def assert_well_formed(prediction):
     assert len(predicted)
     assert np.isfinite(prediction.probabilities).all()
     assert predicted.min() >= 0
-    assert_allclose(predicted.sum(axis=1), 1, atol=1e-3)
+    assert predicted.sum(axis=1).max() <= 1 + 1e-3
 
 
 def test_it_is_described_and_rebuilt_from_its_settings(subject):
@@ -85,6 +91,67 @@ def test_it_is_described_and_rebuilt_from_its_settings(subject):
 def test_it_solves_an_easy_task(subject):
     assert_well_formed(subject.answer)
     assert subject.accuracy(subject.answer) >= 0.7
+
+
+def test_only_a_class_with_no_label_takes_from_the_chances(subject):
+    prediction = subject.answer
+    if subject.method.abilities.finds_other_classes:
+        names = sorted(set(subject.labels.values()))
+        prediction = subject.prepared.fit(subject.labels, classes=names, candidates=[]).predict(
+            subject.queries
+        )
+
+    assert_allclose(prediction.probabilities.sum(axis=1), 1, atol=1e-3)
+
+
+@pytest.fixture(scope="module")
+def noisy():
+    """Three of 153 columns tell the classes. A narrow encoder loses them, unless the edges teach it which."""
+    rng, classes = np.random.default_rng(0), np.arange(200) % 8
+    links = np.triu(rng.random((200, 200)) < np.where(classes[:, None] == classes, 0.18, 0.005), 1)
+    corners = 2 * (classes[:, None] >> np.arange(3) & 1) - 1
+    return Graph.from_arrays(links, np.hstack([1.2 * corners, rng.normal(size=(200, 150))])), classes
+
+
+@contextmanager
+def idle_optimisers():
+    """Inside, a step of any optimiser changes no weight. Yields a list that grows with each step."""
+    steps = []
+    with register_optimizer_step_pre_hook(lambda optimiser, *_: steps.append(optimiser.zero_grad())):
+        yield steps
+
+
+def test_its_pretraining_beats_its_first_weights(subject, noisy):
+    """An untrained encoder solves the easy task, since any smoothing of its features does."""
+    (graph, classes), kind = noisy, type(subject.method)
+    if kind.abilities.uses_base_labels or not kind.abilities.uses_features:
+        pytest.skip("it learns from base labels, or has nothing to start from")
+    with idle_optimisers() as steps:
+        subject.prepare(subject.graph)
+    if not steps:
+        pytest.skip("it does not pretrain")
+    names = {field.name for field in fields(kind)}
+    method = kind(**kind.tiny_settings | {key: value for key, value in LONGER.items() if key in names})
+    tasks = [{node: node % 8 for node in range(first, first + 8)} for first in range(0, 48, 8)]
+
+    def accuracy(prepared):
+        fits = prepared.fit_many([prepared.task(labels, candidates=[]) for labels in tasks])
+        return np.mean([fitted.predict().to_frame().label[48:] == classes[48:] for fitted in fits])
+
+    with idle_optimisers():
+        untrained = method.prepare(graph)
+
+    assert accuracy(method.prepare(graph)) > accuracy(untrained) + 0.05
+
+
+def test_fits_in_threads_do_not_disturb_each_other(subject):
+    def answer(_):
+        return subject.prepared.fit(subject.labels, candidates=[]).predict(subject.queries)
+
+    expected = subject.answer
+    with ThreadPoolExecutor(2) as pool:
+        for found in pool.map(answer, range(2)):
+            assert_same(found, expected)
 
 
 def test_it_takes_candidates_and_validation_labels(subject):

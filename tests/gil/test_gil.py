@@ -35,7 +35,8 @@ def accuracy(fitted, classes):
     "settings",
     [
         {},
-        {"layers": 3, "pooling": "max"},
+        {"layers": 3},
+        {"pooling": "max"},
         {"representation": False},
         {"reachability": False},
         {"relation": False},
@@ -56,6 +57,18 @@ def test_each_variant_learns(planted, preset, settings):
 def test_one_label_a_class_is_enough(planted, features, candidates):
     graph, classes = planted(features=features)
     assert accuracy(GIL(**SHORT).prepare(graph).fit(first(classes, 1), candidates=candidates), classes) > 0.9
+
+
+def test_among_many_classes_of_one_label_the_walks_decide(tmp_path):
+    """Each of 40 classes shares a hub, and the features are noise."""
+    classes = np.arange(240) % 40
+    links = sp.coo_array((np.ones(240), (np.arange(240), 240 + classes)), (280, 280))
+    graph = Graph.from_arrays(links, np.random.default_rng(0).normal(size=(280, 32)))
+    fitted = GIL(**SHORT, diffusion=0).prepare(graph).fit(first(classes, 1))
+    fewnode.save(fitted, tmp_path / "model")
+
+    assert accuracy(fitted, classes) > 0.95
+    assert_allclose(fewnode.load(tmp_path / "model").fit.probabilities, fitted.fit.probabilities, atol=1e-4)
 
 
 def test_one_numeric_column_tells_three_classes_apart_without_edges():

@@ -48,6 +48,10 @@ def prepared(world):
     [
         {"preset": "paper"},
         {"preset": "paper", "ensemble": 5, "start": "prototype"},
+        {"preset": "paper", "position": "none"},
+        {"preset": "paper", "position": "diffusion"},
+        {"preset": "paper", "encoder": "gcn", "alpha": 0},
+        {"pretext": "links", "position": "graph-bert"},
         {"pretext": "positions", "alpha": 0},
         {"attention": "graph", "depth": 2},
         {"encoder": "gcn", "alpha": 0},
@@ -177,24 +181,28 @@ def test_an_exported_prompt_is_reused_as_it_is_or_as_a_start(world, prepared):
 
 
 @pytest.mark.parametrize("features", [True, False])
-def test_the_order_of_the_rows_does_not_matter(planted, features):
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_order_of_the_rows_does_not_matter(planted, preset, features):
     graph, classes = planted(features=features)
     order = np.random.default_rng(0).permutation(graph.n_nodes)
     matrix = graph.features[order] if features else None
     shuffled = Graph.from_arrays(graph.adjacency[order][:, order], matrix, ids=order.tolist())
     labels, nodes = first(classes, {0: 2, 1: 2, 2: 2}), range(graph.n_nodes)
 
-    one, other = (VNT(**TINY).prepare(each).fit(labels).predict(nodes) for each in (graph, shuffled))
+    one, other = (
+        VNT(**TINY, preset=preset).prepare(each).fit(labels).predict(nodes) for each in (graph, shuffled)
+    )
 
     assert_allclose(one.probabilities, other.probabilities, atol=0.02)
 
 
 @pytest.mark.parametrize("features", [True, False])
-def test_a_saved_model_classifies_a_grown_graph_with_the_same_weights(planted, features, tmp_path):
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_saved_model_classifies_a_grown_graph_with_the_same_weights(planted, preset, features, tmp_path):
     graph, classes = planted(size=40, features=features)
     matrix = graph.features[20:] if features else None
     small = Graph.from_arrays(graph.adjacency[20:, 20:], matrix, ids=list(range(20, 120)))
-    fitted = VNT(**TINY).prepare(small).fit(first(classes, {0: 2, 1: 2, 2: 2}, skip=20))
+    fitted = VNT(**TINY, preset=preset).prepare(small).fit(first(classes, {0: 2, 1: 2, 2: 2}, skip=20))
     save(fitted, tmp_path / "model")
 
     grown = load(tmp_path / "model", graph)
@@ -234,6 +242,7 @@ def test_variants_share_a_pretraining_only_when_asked_to(planted):
         ({"frozen": "no"}, "frozen must be true or false"),
         ({"width": 30}, "multiple of the heads"),
         ({"encoder": "gcn"}, "Set alpha=0"),
+        ({"position": "none"}, "set pretext=links"),
         ({"source_tasks": 1}, "0, or 2 up"),
         ({"frozen": False}, "frozen encoder"),
     ],

@@ -3,14 +3,18 @@
 import math
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import torch
+from torch.nn.functional import layer_norm
 from torch.testing import assert_close
 
 from fewnode.methods.vnt import VNT, transformer, tuning
 from fewnode.methods.vnt.classifiers import vote
 from fewnode.methods.vnt.evolution import Evolution
+from fewnode.methods.vnt.positions import FURTHEST, role_numbers, subgraph_hops
 
 
 def random_backbone(graph, **settings):
@@ -38,10 +42,18 @@ def dense_layer(layer, states, bias):
 
 def dense_embedding(backbone, row, prompt):
     encoder, nodes = backbone.encoder, backbone.nodes
-    real, place = nodes.inputs @ encoder.embedding.weight.T, row
-    if not encoder.whole:
-        real = real[nodes.subgraphs[row]] + encoder.rank + nodes.closeness[row, :, None] * encoder.closeness
-        place = 0
+    members, place = (torch.arange(len(nodes.order)), row) if encoder.whole else (nodes.subgraphs[row], 0)
+    if nodes.raw:
+        real = (
+            torch.tensor(nodes.attributes.toarray()).double()[members] @ encoder.raw
+            + encoder.role[nodes.roles[members]]
+        )
+        real = layer_norm(real if encoder.whole else real + encoder.rank + encoder.hop[nodes.hops[row]], [16])
+    else:
+        real = nodes.inputs[members] @ encoder.embedding.weight.T
+        real = (
+            real if encoder.whole else real + encoder.rank + nodes.closeness[row, :, None] * encoder.closeness
+        )
     states = torch.cat([real, prompt])
     bias = torch.zeros(len(states), dtype=torch.float64)
     bias[len(real) :] = -math.log(max(len(prompt), 1)) * encoder.pooled
@@ -69,6 +81,23 @@ def test_the_encoder_follows_equations_1_to_4(planted, attention, depth, preset,
     assert_close(fast, slow)
     direction = torch.randn_like(fast)
     assert_close(*(torch.autograd.grad(each, [prompts, weights], direction) for each in (fast, slow)))
+
+
+def test_graph_berts_positions_equal_networkxs():
+    graph = nx.disjoint_union(nx.random_labeled_tree(25, seed=0), nx.cycle_graph(5))
+    adjacency = sp.csr_array(nx.to_scipy_sparse_array(graph))
+    nx.set_node_attributes(graph, 0, "start")
+    colours = nx.weisfeiler_lehman_subgraph_hashes(graph, node_attr="start", iterations=2)
+    pairs = {(colours[node][-1], role) for node, role in enumerate(role_numbers(adjacency))}
+    subgraphs = np.array([np.random.default_rng(seed).permutation(30)[:20] for seed in range(20)])
+    steps = [nx.shortest_path_length(graph.subgraph(members), members[0]) for members in subgraphs]
+
+    # Each colour has one role, and few colours share theirs.
+    assert len(pairs) == len(dict(pairs)) <= len({role for _, role in pairs}) + 2
+    assert subgraph_hops(adjacency, subgraphs).tolist() == [
+        [min(found.get(node, FURTHEST), FURTHEST) for node in members]
+        for found, members in zip(steps, subgraphs, strict=True)
+    ]
 
 
 def test_the_dense_layer_is_pytorchs_own(planted):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each name has its function, as module:name, and its title.
 STUDIES = {
     "leaderboard": ("leaderboard:leaderboard", "Every method on the same few labels"),
+    "costs": ("costs:costs", "The CPU time of every method on Cora"),
     "contrastive": ("contrastive_check:public_split", "The contrastive baselines on the public splits"),
     "vnt-table-1": ("vnt.comparison:table_1", "VNT and its rivals on episodes (Table 1)"),
     "vnt-prompts": ("vnt.controls:prompts", "VNT: the prompts' gain over frozen controls"),

@@ -1,13 +1,16 @@
 """`fewnode methods`."""
 
 import json
-from dataclasses import MISSING, asdict, fields
+from dataclasses import MISSING, Field, asdict, fields
 from inspect import getdoc
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 from fewnode.cli.console import table
+
+if TYPE_CHECKING:
+    from fewnode.methods.base import Method
 
 
 def methods(
@@ -15,19 +18,35 @@ def methods(
         str | None, Argument(metavar="[NAME]", help="Describe this one, with its settings.")
     ] = None,
 ) -> None:
-    """List the methods and what each one uses, or describe one."""
+    """List the methods, what each one uses and what the slow ones cost, or describe one."""
     from fewnode.methods.registry import method_class, method_names
 
     if name is None:
-        table(["method", "uses", "offers", "what it is"], map(_row, method_names()))
+        table(["method", "uses", "offers", "on Cora", "what it is"], map(_row, method_names()))
         return
     cls = method_class(name)
     print(f"{getdoc(cls)}\n")
-    defaults = ((field.name, field.default) for field in fields(cls))
+    if cost := _cost(cls):
+        print(f"On Cora (2,708 nodes) it takes {cost} of one core.\n")
+    presets = list(dict.fromkeys(name for field in fields(cls) for name in field.metadata.get("presets", ())))
     table(
-        ["setting", "default"],
-        ((key, "" if value is MISSING else json.dumps(value)) for key, value in defaults),
+        ["setting", "default", *(f"preset={name}" for name in presets)],
+        (_defaults(field, presets) for field in fields(cls)),
     )
+
+
+def _defaults(field: Field, presets: list[str]) -> list[str]:
+    rule = field.metadata
+    values = [
+        rule.get("default", field.default),
+        *(rule.get("presets", {}).get(name, MISSING) for name in presets),
+    ]
+    return [field.name, *("" if value is MISSING else json.dumps(value) for value in values)]
+
+
+def _cost(cls: "type[Method]") -> str:
+    seconds = getattr(cls, "seconds_on_cora", None)
+    return f"about {seconds} s" if seconds else ""
 
 
 def _row(name: str) -> list[str]:
@@ -37,7 +56,7 @@ def _row(name: str) -> list[str]:
         cls = method_class(name)
     except Exception as error:
         # A missing extra or a broken plug-in must not hide the other methods.
-        return [name, "", "", f"Unavailable. {error}"]
+        return [name, "", "", "", f"Unavailable. {error}"]
     has = asdict(cls.abilities)
     words = {
         key: key.removeprefix("uses_").removeprefix("trains_on_").replace("_", " ") for key in has if has[key]
@@ -45,4 +64,4 @@ def _row(name: str) -> list[str]:
     uses = [word for key, word in words.items() if key.startswith(("uses_", "trains_on_"))]
     offers = [word for word in words.values() if word not in uses]
     summary = " ".join((getdoc(cls) or "").split("\n\n")[0].split())
-    return [name, ", ".join(uses), ", ".join(offers), summary]
+    return [name, ", ".join(uses), ", ".join(offers), _cost(cls), summary]

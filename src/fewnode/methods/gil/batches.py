@@ -65,11 +65,12 @@ class Batch:
     def scores(self, network: Network, weights: Weights, training: bool = False) -> Tensor:
         """Equation 2, (queries, classes)."""
         nodes = network.represent(weights, self.field, training)
-        queries = nodes.index_select(0, self.queries)
-        scores = network.query_term(weights, queries)
+        scores = network.query_term(weights, nodes.index_select(0, self.queries))
         if not len(self.members):
             return scores
         shares = network.weigh(weights, self.paths) * self.others
+        nodes = network.compared(weights, self.field, nodes)
+        queries = nodes.index_select(0, self.queries)
         votes = network.votes(weights, queries, nodes[: len(self.members)], self.members.argmax(dim=1))
         counts = self.others @ self.members
         term = network.class_term(weights, (shares * votes) @ self.members, shares @ self.members, counts)

@@ -28,10 +28,13 @@ class Fit:
     @classmethod
     @torch.no_grad()
     def of(cls, network: Network, encoding: Encoding, known: Known, weights: Weights) -> "Fit":
-        nodes = network.represent(weights, encoding.operators.whole())
+        field = encoding.operators.whole()
+        nodes = network.represent(weights, field)
         scores = network.query_term(weights, nodes)
         if len(known.references):
-            _add_class_terms(scores, network, encoding, known, weights, nodes)
+            _add_class_terms(
+                scores, network, encoding, known, weights, network.compared(weights, field, nodes)
+            )
         if not scores.sum().isfinite():
             raise InputError("GIL's training diverged. Lower its settings pretrain_rate, alpha and beta.")
         return cls(weights, known, scores.softmax(dim=1))

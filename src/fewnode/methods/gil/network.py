@@ -22,6 +22,8 @@ WEIGHT_NETWORK_WIDTH = 16
 FAINT = 1e-4
 # Dropout and weight decay hold back the other terms. Unchecked, this one grows too loud beside them.
 EVIDENCE_SCALE = 0.1
+# For each unit of trust, the weight of the features' cosine: three times that of the walks' evidence.
+LIKENESS = 0.15
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Network:
     ) -> Weights:
         """Only those that the settings use. They are drawn on the CPU, so that devices start alike.
 
-        `trust` scales the first weight of the walks' evidence.
+        `trust` scales the first weight of the walks' evidence. Above 1, the features are compared too.
         """
         settings, (layers, order) = self.settings, self.settings.depth
         muted = 0 if settings.quiet_start else 1
@@ -47,6 +49,8 @@ class Network:
         weights |= {"query": glorot(n_classes, width) * muted, "query.bias": torch.zeros(n_classes)}
         if settings.relation and settings.compare:
             weights |= {"similarity": torch.tensor(1.0), "evidence": torch.tensor(0.5 * trust)}
+            if trust > 1 and settings.rank:
+                weights["likeness"] = torch.tensor(LIKENESS * (trust - 1))
         elif settings.relation:
             weights["reference"] = glorot(n_classes, width) * muted
         if path_steps:
@@ -90,15 +94,25 @@ class Network:
             found = found * (1 + chances.sum(dim=0) / FAINT)
         return found[-1].expand(paths.shape.numel()).scatter(0, paths.reached, found[:-1]).view(paths.shape)
 
+    def compared(self, weights: Weights, field: Field, nodes: Tensor) -> Tensor:
+        """What the relation sees of `nodes`: f_e, and beside it the features if it has a weight for them."""
+        if "likeness" not in weights or not isinstance(field.signal, Tensor):
+            return nodes
+        return torch.cat([nodes, field.signal[: len(nodes), : len(weights["conv0.0"])]], dim=1)
+
     def votes(self, weights: Weights, queries: Tensor, references: Tensor, targets: Tensor) -> Tensor:
         """What each reference offers its class's score, broadcastable to (queries, references).
 
         The paper's φ_r is linear in a class's weighted reference, so it can be applied before the
         weighting, and no (queries, classes, width) tensor is needed.
         """
-        if self.settings.compare:
-            return unit(queries) @ (weights["similarity"] * unit(references)).T
-        return (references * weights["reference"][targets]).sum(dim=1)
+        if not self.settings.compare:
+            return (references * weights["reference"][targets]).sum(dim=1)
+        width = weights["query"].shape[1]
+        votes = unit(queries[:, :width]) @ (weights["similarity"] * unit(references[:, :width])).T
+        if "likeness" in weights:
+            votes = votes + unit(queries[:, width:]) @ (weights["likeness"] * unit(references[:, width:])).T
+        return votes
 
     def class_term(self, weights: Weights, votes: Tensor, mass: Tensor, counts: Tensor) -> Tensor:
         """The references' part of equation 2, from each class's Σ w·vote, Σ w and number of references."""

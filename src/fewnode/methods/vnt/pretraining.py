@@ -119,7 +119,7 @@ def _no_prompt(nodes: Nodes, settings: Settings) -> Tensor:
     return nodes.inputs.new_zeros(1, 1, 0, settings.width)
 
 
-def _minimise(loss: Callable[[], Tensor], parameters: list[nn.Parameter], steps: int, rate: float) -> None:
+def _minimise(loss: Callable[[], Tensor], parameters: list[Tensor], steps: int, rate: float) -> None:
     optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.98), eps=1e-7, fused=True)
     for step in track(range(steps), "Pretraining"):
         # Warm up for a tenth of the steps, then fall to zero.

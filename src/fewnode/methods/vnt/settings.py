@@ -16,7 +16,7 @@ class Pretraining(Checked):
     attributes: str = setting("components", paper="raw", among=("components", "raw"))
     position: str = setting("diffusion", paper="graph-bert", among=("diffusion", "graph-bert", "none"))
     width: int = setting(128, paper=64, low=1)
-    depth: int = setting(1, paper=2, low=1)
+    depth: int = setting(1, paper=3, low=1)
     heads: int = setting(4, low=1)
     attention: str = setting("subgraph", among=("subgraph", "graph"))
     neighbours: int = setting(7)

@@ -38,7 +38,7 @@ HEADLINE, SEEDS, RIVAL_SEEDS = ("gcn", "auto", "gil"), 5, 3
 NELL_SETTINGS = {"dropout": 0.1, "weight_decay": 1e-5, "hidden": 64}
 # These widths are of one head or copy among many, so they stay.
 NELL_WIDTHS = {"gat": {"hidden": 8}, "n-gcn": {"hidden": 10}}
-# Through NELL's hubs a batch's field is the whole graph, so GIL's paper preset samples neighbours in training.
+# Through NELL's hubs a batch's field is the whole graph, so GIL's paper preset samples neighbours there.
 NELL_SAMPLING = {"max_neighbours": 10}
 
 

@@ -45,7 +45,9 @@ OURS: dict[str, tuple[str, dict[str, str]]] = {
     "vnt-gppe, default variant": ("vnt-gppe", {}),
     "auto": ("auto", {}),
 }
-ROWS = {name: (name, {}) for name in (*PUBLISHED, "star") if name not in OURS} | OURS
+ROWS: dict[str, tuple[str, dict[str, str]]] = {
+    name: (name, {}) for name in (*PUBLISHED, "star") if name not in OURS
+} | OURS
 # These also run on every class set, which only a method that needs no base labels can.
 ON_ALL_SETS = ("sugrl", "star", "graphcl", "vnt", "auto")
 
