@@ -44,6 +44,10 @@ def resave(path, change=lambda frame: frame, **options):
     change(pd.read_csv(path)).to_csv(path, **{"index": False} | options)
 
 
+def labels_in(path, graph):
+    return {node: name.removesuffix(".0") for node, name in read_labels(path, graph).labels.items()}
+
+
 def setting(row, column, value):
     return lambda frame: frame.assign(
         **{
@@ -100,10 +104,14 @@ def test_an_edited_label_counts_as_given(out, graph, kept):
     assert read_labels(out, graph).labels == given | {"n9": "2", "n10": "new"}
 
 
-def test_labels_in_an_added_column_all_count(out, graph):
-    resave(out, setting(9, "mine", "x"))
-    assert "`class_column=`" in read_labels(out, graph).notes[0]
-    assert read_labels(out, graph, class_column="mine").labels == {"n9": "x"}
+def test_labels_in_an_added_column_are_not_passed_over(put, out, graph):
+    resave(out, setting(8, "remark", "ask Ann"))
+    assert labels_in(out, graph) == GIVEN
+    resave(out, setting(9, "mine", "2"))
+    with pytest.raises(InputError, match="has classes in the column 'mine', beside 'label'"):
+        read_labels(out, graph)
+    files = [put("first.csv", "id,class\nn0,1\n"), out]
+    assert read_labels(files, graph, class_column="mine").labels == {"n0": "1", "n9": "2"}
 
 
 def test_renaming_a_class_confirms_no_prediction(out, graph):
@@ -162,3 +170,29 @@ def test_labels_on_another_sheet_are_kept(tmp_path, graph, to_label):
 def test_a_users_own_table_is_kept(put, graph, content):
     with pytest.raises(InputError, match="left as it is"):
         protect_labels(put("mine.csv", content), graph)
+
+
+def test_an_edit_that_rounding_has_hidden_stops_the_run(out, graph):
+    resave(out, lambda frame: setting(9, "label", 2)(frame.round(3)))
+    with pytest.raises(InputError, match="cannot show which labels were corrected"):
+        read_labels(out, graph)
+    resave(out, setting(9, "status", "given"))
+    assert labels_in(out, graph) == GIVEN | {"n9": "2"}
+
+
+@pytest.mark.parametrize(
+    "change", [lambda frame: frame.drop(columns="status"), lambda frame: frame.assign(status=None)]
+)
+def test_predictions_stay_predictions_without_their_status(out, graph, change):
+    resave(out, lambda frame: change(setting(9, "label", 2)(frame)))
+    assert labels_in(out, graph) == GIVEN | {"n9": "2"}
+
+
+def test_labels_with_a_confidence_of_their_own_all_count(put, graph):
+    path = put("mine.csv", "node,label,confidence\nn0,a,0.123456789\nn1,b,0.987654321\n")
+    assert read_labels(path, graph).labels == {"n0": "a", "n1": "b"}
+
+
+def test_merging_two_classes_confirms_no_prediction(out, graph):
+    resave(out, lambda frame: frame.replace({"label": {1: 2}}))
+    assert labels_in(out, graph) == GIVEN | {"n0": "2"}

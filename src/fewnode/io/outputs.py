@@ -22,6 +22,8 @@ _MODULUS = 4_000
 _CODES = np.array([code for code in range(_MODULUS // 2) if code % 5])
 # Edits may have done away with this many of the labels that were written.
 _VANISHED_LABELS = 10
+# A class of up to this many predictions may have been corrected away one by one.
+_MOST_RETYPED = 5
 
 
 def is_prediction(names: Sequence[str]) -> bool:
@@ -42,16 +44,25 @@ def checked_confidence(table: pa.Table) -> pa.ChunkedArray:
     return pc.if_else(_carriers(table, units), moved / _UNITS, table["confidence"].cast(pa.float64()))
 
 
-def has_check_digits(table: pa.Table) -> bool:
-    """False for a table that another program wrote, or whose confidences were rounded."""
+def has_check_digits(table: pa.Table, strictly: bool = False) -> bool:
+    """False for a table that another program wrote, or whose confidences were rounded.
+
+    `strictly` asks that most rows have their own label's digits, which no other table has by chance.
+    """
     units = _units(table)
     carries = _carriers(table, units)
     exact = np.abs(_confidence(table) * _UNITS - units) < 1e-3
     marked = carries & exact & (units % 10 != 0)
     then, now = units[marked] % _MODULUS // 2, _label_codes(table)
+    fits = 2 * (then == now[marked]).sum() > len(then)
     # If the user has kept only the edited rows, none has its own code, but there are few codes.
-    fits = 2 * (then == now[marked]).sum() > len(then) or len(set(then)) <= len(set(now)) + _VANISHED_LABELS
-    return bool(2 * marked.sum() > carries.sum() and fits)
+    may_fit = not strictly and len(set(then)) <= len(set(now)) + _VANISHED_LABELS
+    return bool(2 * marked.sum() > carries.sum() and (fits or may_fit))
+
+
+def written_statuses(table: pa.Table) -> pa.Array:
+    """For a table with check digits: whether each label was given or predicted."""
+    return pa.array(np.where(_units(table) % _UNITS == 0, "given", "predicted"), TEXT)
 
 
 def is_unchanged(table: pa.Table) -> bool:
@@ -64,14 +75,12 @@ def edited_rows(table: pa.Table) -> np.ndarray:
     units, now = _units(table), _label_codes(table)
     then, given = units % _MODULUS // 2, _is_given(table)
     edited = (now != then) & ~given
-    # A class that has a new name throughout, on the given rows too, was renamed: that confirms nothing.
+    # A class that has another name throughout, on the given rows too, was renamed or merged into another.
+    # That confirms nothing.
     for code in np.setdiff1d(then[edited], now):
         rows = edited & (then == code)
-        if (
-            (renamed := np.bincount(now[rows]).argmax()) in now[given]
-            and renamed not in then
-            and rows.sum() > 1
-        ):
+        renamed = np.bincount(now[rows]).argmax()
+        if renamed in now[given] and rows.sum() > (_MOST_RETYPED if renamed in then else 1):
             edited[rows] = now[rows] != renamed
     return edited
 

@@ -14,7 +14,11 @@ from fewnode.core.errors import InputError, some
 from fewnode.labels.spelling import spelling_key
 from fewnode.tables.columns import Column, as_text, is_list, trimmed, whole
 
-_NO_LABEL = re.compile(r"[-–—?]+|#?n/a|n\.a|<na>|nan|null|\\n|unknown|unlabell?ed|missing|tbd|to ?do")
+_NO_LABEL = re.compile(
+    r"[-–—?]+|#?n/a|n\.a|<na>|nan|null|\\n|\(blank\)|missing|tbd|to ?do"
+    r"|(un|not[ _])(known|labell?ed|classified|assigned|defined|annotated|categori[sz]ed)|no[ _]label"
+    r"|unbekannt|inconnu|desconocido|desconhecido|sconosciuto|onbekend"
+)
 # Also North America, a grade below `mild`, and the negative one of two classes.
 _PERHAPS_NO_LABEL = ("na", "none", "-1")
 _QUOTED = r"""(?:'([^']*)'|"([^"]*)")"""

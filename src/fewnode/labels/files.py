@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.ids import NodeIds
-from fewnode.core.prediction import Status
 from fewnode.io.dialect import AS_SHOWN, Dialect
-from fewnode.io.outputs import edited_rows, has_check_digits, is_unchanged
 from fewnode.io.source import AnyPath
 from fewnode.labels.cells import Reading, class_cells, flag_values, flagged_cells
+from fewnode.labels.edits import predictions_in, refuse_stray_labels, typed_rows
 from fewnode.labels.merge import add_labels
 from fewnode.labels.sheets import (
     GraphFiles,
@@ -27,12 +26,9 @@ from fewnode.labels.sheets import (
     typed_ids,
 )
 from fewnode.labels.table import Classes, LabelTable, labels_from_cells
-from fewnode.tables.columns import TEXT, trimmed, usual_column
+from fewnode.tables.columns import trimmed, usual_column
 from fewnode.tables.graph import Graph
-from fewnode.tables.numbers import read_numbers
 from fewnode.tables.sheet import Sheet
-
-_STATUSES = pa.array([status.name.lower() for status in Status], TEXT)
 
 
 def read_labels(
@@ -54,7 +50,11 @@ def read_labels(
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     ids = None if graph is None else graph.ids
     sheets = [open_sheet(path, graph, own_dialect(path, dialect, graph_files), "labels") for path in listed]
-    columns = [label_columns(sheet, ids, class_column, multi_label) for sheet in sheets]
+    # Of several files, the option applies to those that have its column.
+    naming = [sheet for sheet in sheets if class_column is not None and sheet.has(class_column)] or sheets
+    columns = [
+        label_columns(sheet, ids, class_column if sheet in naming else None, multi_label) for sheet in sheets
+    ]
     if graph is not None and sheets:
         typed = [trimmed(sheet.head[name]) for sheet, (name, _) in zip(sheets, columns, strict=True)]
         graph = graph.named_like(pa.concat_arrays(typed).drop_null())
@@ -63,6 +63,8 @@ def read_labels(
         reading = Reading(
             keep_spelling, multi_label, classes, table.classes, None if ids is None else len(ids)
         )
+        if class_column is None and graph is not None:
+            refuse_stray_labels(sheet, graph.columns.column_names, reading.known)
         more = sheet_labels(sheet, id_name, class_names, graph, reading, given_only=True)
         origin = sheets[0].name if number == 1 else "the earlier files"
         table = add_labels(table, more, keep_spelling, origin) if number else more
@@ -109,7 +111,7 @@ def sheet_labels(
     # A column that the user has added to an output holds no predictions.
     is_added = usual_column(sheet.names, ["label"]) not in (None, *class_names)
     if given_only and not is_added and (results := predictions_in(sheet)) is not None:
-        (kept, remark), blank = _typed_rows(results, kept), blank[:0]
+        (kept, remark), blank = typed_rows(sheet.name, results, kept), blank[:0]
     places = np.flatnonzero(kept)
     if isinstance(nodes, Graph):
         ids, rows = graph_nodes(sheet, id_name, places, nodes), find_rows(sheet, id_name, blank, nodes.ids)
@@ -130,36 +132,3 @@ def sheet_labels(
         notes=(*sheet.notes, note + (f" ({remark})" if remark else ""), *table.notes),
         blank=tuple(node for node in unlabelled if node not in table.labels),
     )
-
-
-def predictions_in(sheet: Sheet) -> pa.Table | None:
-    """The sheet with `node`, `label`, `confidence` and `status` under those names, if it has statuses."""
-    names = {name: usual_column(sheet.names, [name]) for name in ("node", "label", "confidence", "status")}
-    if names["status"] is None:
-        return None
-    status = pc.utf8_lower(trimmed(sheet.head[names["status"]]))
-    if not pc.is_in(status, _STATUSES).true_count:
-        return None
-    columns = {name: as_typed(sheet, name) for name in sheet.names if name not in names.values()}
-    columns |= {
-        key: as_typed(sheet, name) if name else pa.nulls(len(status), TEXT) for key, name in names.items()
-    }
-    chances = read_numbers(columns["confidence"], sheet.decimal).values
-    return pa.table(columns | {"confidence": chances, "status": status.fill_null("given")})
-
-
-def _typed_rows(results: pa.Table, filled: np.ndarray) -> tuple[np.ndarray, str]:
-    """The rows whose label a person gave, and a remark. A row that was left without one counts too."""
-    predicted = pc.equal(results["status"], "predicted").to_numpy() & filled
-    if not predicted.any():
-        return filled, ""
-    if not has_check_digits(results):
-        return filled & ~predicted, (
-            "skipped all with the status 'predicted'; their confidences are not as fewnode wrote them, so "
-            "an edited label shows only if its status is set to 'given'"
-        )
-    edited = predicted & edited_rows(results)
-    remark = f"{edited.sum():,} of them edited; skipped {(predicted & ~edited).sum():,} predictions"
-    if not edited.any() and not is_unchanged(results):
-        remark += "; for labels in another column, name it with `class_column=`"
-    return filled & (edited | ~predicted), remark

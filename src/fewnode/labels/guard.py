@@ -14,25 +14,11 @@ from fewnode.io.outputs import edited_rows, has_check_digits, is_prediction, is_
 from fewnode.io.read import read_graph
 from fewnode.io.source import AnyPath
 from fewnode.io.write import atomic, is_graph_format
-from fewnode.labels.files import predictions_in
+from fewnode.labels.edits import WRITTEN, predictions_in
 from fewnode.labels.sheets import as_typed, find_rows, open_sheet, sheet_names
 from fewnode.tables.columns import as_text, is_list, trimmed
 from fewnode.tables.graph import Graph
 from fewnode.tables.sheet import Sheet
-
-# What `suggest` and `find` fill in, beside the nodes' own columns.
-_WRITTEN = (
-    "node",
-    "kind",
-    "guess",
-    "confidence",
-    "links",
-    "linked to",
-    "rank",
-    "score",
-    "reason",
-    "explanation",
-)
 
 
 def protect_labels(path: AnyPath | None, graph: Graph) -> list[str]:
@@ -90,7 +76,7 @@ def _typed_in(sheet: Sheet, graph: Graph) -> str:
     if sheet.names[0] != "node" or not {"label", "rank"} & set(sheet.names):
         return "is not a table that fewnode wrote, and may hold your labels"
     foreign = [
-        name for name in filled if name not in _WRITTEN and not _is_node_column(sheet, name, rows, graph)
+        name for name in filled if name not in WRITTEN and not _is_node_column(sheet, name, rows, graph)
     ]
     return f"may hold your labels, in the column {some(foreign)}" if foreign else ""
 
