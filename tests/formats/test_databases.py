@@ -16,6 +16,7 @@ import pytest
 from fewnode.cli.main import run
 from fewnode.core.errors import InputError
 from fewnode.io import database
+from fewnode.io.database_address import put_aside
 from fewnode.io.read import read_graph
 from fewnode.io.source import shown
 from fewnode.labels.files import read_labels
@@ -161,6 +162,13 @@ def test_a_password_works_as_typed_and_is_never_shown(server, monkeypatch):
     assert read_graph(f"postgresql://ann@{place}").n_edges == 2
 
 
+def test_a_password_that_is_put_aside_still_logs_in(server):
+    option, _, address = put_aside(f"--nodes={server}#edges").partition("=")
+    assert (option, read_graph(address).n_edges) == ("--nodes", 2)
+    assert "s3cr" not in address
+    assert put_aside("url=https://example.org/?a=1") == "url=https://example.org/?a=1"
+
+
 @pytest.mark.parametrize(
     "address",
     [
@@ -172,6 +180,8 @@ def test_a_password_works_as_typed_and_is_never_shown(server, monkeypatch):
         "postgresql://ann:{secret}@127.0.0.1:port/postgres",
         "mysql://ann:{secret}@{place}",
         "host=127.0.0.1 password=s3cret",
+        "ann:{secret}@{place}",
+        "'postgresql://ann:{secret}@{place}'",
     ],
 )
 def test_no_error_holds_the_password(server, address):

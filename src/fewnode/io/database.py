@@ -9,29 +9,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.limits import require_memory
+from fewnode.io.database_address import ADDRESS, login
 from fewnode.tables.columns import TEXT, plain_name, plain_table, usual_column
 from fewnode.tables.sheet import Sheet
 
-# People paste passwords that hold `@`, `#` and `/`, so the password is whatever stands before a sound host.
-_SERVER = re.compile(
-    r"(?s)(?P<scheme>[A-Za-z][\w+:]+)://?(?:(?P<user>[^:/#]*?)(?::(?P<password>.*?))?@)??"
-    r"(?P<place>(?:[\w.%-]*|\[[\w:.%]+\])(?::\d+)?(?:/[^?#@]*)?)(?:\?(?P<settings>[^#]*))?"
-    r"(?:#(?P<part>(?![^\s@]*@).*))?"
-)
-_ADDRESS = re.compile(r"[A-Za-z][\w+:]+:/")
-_SECRET_SETTING = r"(?i)((?:password|pwd)\s*=\s*)([^&]*)"
 _QUERY = re.compile(r"(?is)\s*(\(|--|/\*|(select|with|values|table|from)\W)")
 _FILE_MARKS = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK[^ -~]"}
 _ROLES = ("edges", "nodes", "labels")
 _BATCH_BYTES = 2**24
-_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -48,21 +39,7 @@ class Database:
     def at(cls, text: str) -> "Database | None":
         """`shop.db#orders` or `postgresql://ann:secret@host/shop#SELECT ...`; None for anything else."""
         text = re.sub(r"^(sqlite|duckdb):///", "", text)
-        if not _ADDRESS.match(text):
-            return cls._in_file(text)
-        found = _SERVER.fullmatch(text)
-        if found is None or "postgres" not in found["scheme"].lower():
-            raise InputError(
-                f"Cannot read {without_password(text)}. Give a file, or an address such as "
-                "postgresql://user:password@host:5432/database#table."
-            )
-        user, password = (unquote(found[key] or "") for key in ("user", "password"))
-        settings = found["settings"] or ""
-        login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
-        address = f"postgresql://{login}{found['place']}?connect_timeout={_CONNECT_SECONDS}&{settings}"
-        given = [password, *(secret for _, secret in re.findall(_SECRET_SETTING, settings))]
-        secrets = tuple(form for secret in given if secret for form in (quote(secret, safe=""), secret))
-        return cls("postgresql", _title(found), found["part"] or "", address.rstrip("&"), secrets)
+        return cls("postgresql", *login(text)) if ADDRESS.match(text) else cls._in_file(text)
 
     @classmethod
     def _in_file(cls, text: str) -> "Database | None":
@@ -150,21 +127,6 @@ class Database:
                 return
             held += size
             require_memory(held, f"Reading the {role} of {self.title}", "Select fewer rows or columns")
-
-
-def without_password(text: str) -> str:
-    if not _ADDRESS.match(text):
-        return re.sub(_SECRET_SETTING, r"\1***", text)
-    found = _SERVER.fullmatch(text)
-    return (
-        f"{text.partition(':')[0]}://***"
-        if found is None
-        else _title(found) + f"#{found['part']}" * bool(found["part"])
-    )
-
-
-def _title(found: re.Match[str]) -> str:
-    return f"{found['scheme']}://{found['user'] + '@' if found['user'] else ''}{found['place']}"
 
 
 def _quoted(name: str) -> str:

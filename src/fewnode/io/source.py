@@ -19,7 +19,8 @@ import pyarrow as pa
 
 from fewnode.core.errors import InputError
 from fewnode.core.limits import check_unpacked, require_memory
-from fewnode.io.database import Database, without_password
+from fewnode.io.database import Database
+from fewnode.io.database_address import without_password
 
 AnyPath = str | os.PathLike[str]
 Content = bytes | bytearray | mmap.mmap
