@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewnode import read_labels
 from fewnode.core.errors import InputError
 from fewnode.io.formats import delimited
 from fewnode.io.formats.graphs import read_document
@@ -193,3 +194,115 @@ def test_stray_quotes_in_a_tsv_are_text(put):
     rows = "".join(f"n{row}\t{cell}\t{row}\n" for row, cell in enumerate(cells))
     graph = read_graph(put("e.csv", "from,to\nn0,n1\n"), put("n.tsv", "id\ttitle\tage\n" + rows))
     assert graph.columns["title"].to_pylist() == [*cells[:4], "two\nlines", 'a "b"', *cells[6:]]
+
+
+RING = np.roll(np.eye(5, dtype=int), 1, axis=1) * np.arange(1, 6)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "option", "first"),
+    [([0, 2], None, 0), ([2, 5], None, 1), ([2, 3], "from-0", 0), ([2, 3], "from-1", 1)],
+)
+def test_the_labels_show_where_a_nameless_matrix_starts_counting(
+    tmp_path, put, links, labelled, option, first
+):
+    np.savetxt(path := tmp_path / "m.txt", RING)
+    graph = read_graph(path, id_column=option)
+    labels = read_labels(put("labels.csv", "{},a\n{},b\n".format(*labelled)), graph)
+    assert links(graph.named_like(labels))[str(first), str(first + 1)] == 2
+
+
+def test_labels_that_fit_either_numbering_stop_the_run(tmp_path, put):
+    np.savetxt(path := tmp_path / "m.txt", RING)
+    with pytest.raises(InputError, match="id_column='from-1'"):
+        read_labels(put("labels.csv", "2,a\n3,b\n"), read_graph(path))
+    named = read_graph(path, put("nodes.csv", "id,age\n" + "".join(f"{n},7\n" for n in range(1, 6))))
+    assert named.named_like(["2", "3"]).ids.text[0].as_py() == "1"
+
+
+def test_a_matrix_from_a_data_frame_of_r_and_one_with_totals(put):
+    frame = pd.DataFrame(RING, range(1, 6), [f"V{number}" for number in range(1, 6)])
+    totals = frame.assign(Total=frame.sum(axis=1))
+    totals.loc["Total"] = totals.sum()
+    for table in (frame, totals):
+        np.testing.assert_array_equal(read_graph(put("m.csv", table.to_csv())).adjacency.toarray(), RING)
+
+
+def test_a_header_in_sif_is_no_edge(put, links):
+    graph = read_graph(put("g.sif", "PARTICIPANT_A\tINTERACTION_TYPE\tPARTICIPANT_B\na\tpp\tb\nb\tpp\tc\n"))
+    assert (links(graph), graph.n_nodes) == (PATH, 3)
+
+
+APOC_NODES = [{"type": "node", "id": name, "labels": ["User"]} for name in "012"]
+APOC_RELS = [
+    {"type": "relationship", "id": a, "label": "KNOWS", "start": {"id": a}, "end": {"id": b}}
+    for a, b in ("01", "12")
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        nx.adjacency_data(nx.path_graph(3)),
+        nx.to_dict_of_lists(nx.path_graph(3)),
+        {"nodes": [0, 1, 2], "edges": [[0, 1], [1, 2]]},
+        {"source": [0, 1], "target": [1, 2]},
+        {"columns": ["source", "target"], "index": [0, 1], "data": [[0, 1], [1, 2]]},
+        {"nodes": APOC_NODES, "rels": APOC_RELS},
+        {"nodes": {n["id"]: n for n in APOC_NODES}, "rels": {r["id"]: r for r in APOC_RELS}},
+    ],
+)
+def test_a_path_in_json_objects(put, links, content):
+    assert links(read_graph(put("g.json", json.dumps(content)))) == {("0", "1"): 1, ("1", "2"): 1}
+
+
+def test_json_objects_keyed_by_node(put):
+    nodes = put("nodes.json", json.dumps({name: {"age": age} for age, name in enumerate("abc")}))
+    graph = read_graph(put("e.csv", "source,target\na,b\n"), nodes)
+    assert graph.columns.to_pydict() == {"age": [0, 1, 2]}
+    assert read_labels(put("labels.json", '{"a": "x", "c": "y"}'), graph).labels == {"a": "x", "c": "y"}
+
+
+def test_cytoscape_without_edges(put):
+    graph = read_graph(put("g.cyjs", json.dumps({"elements": {"nodes": [{"data": {"id": "a"}}]}})))
+    assert (graph.n_nodes, graph.n_edges) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["_id,_labels,age,_start,_end,_type", "_id:id,_labels:label,age:long,_start:id,_end:id,_type:label"],
+)
+def test_units_and_totals_in_an_apoc_export_are_no_nodes(put, links, header):
+    rows = ",,years,,,\n0,:User,30,,,\n1,:User,40,,,\n,,,0,1,KNOWS\nTotal,,,,,\n"
+    graph = read_graph(put("export.csv", f"{header}\n{rows}"))
+    assert (links(graph), graph.n_nodes) == ({("0", "1"): 1}, 2)
+
+
+def test_konect_says_that_a_graph_has_two_modes(put):
+    graph = read_graph(put("out.two", "% bip unweighted\n% 3 2 2\n1 1\n1 2\n2 2\n"))
+    assert (graph.n_nodes, graph.n_edges) == (4, 3)
+
+
+def test_a_missing_value_in_a_pajek_vector_is_a_gap(put):
+    text = "*Vertices 2\n*Edges\n1 2\n*Vector age\n*Vertices 2\n31\n999999998\n"
+    assert tables(put("g.paj", text))[0]["age"] == ["31", None]
+
+
+def test_a_format_that_would_pass_for_edges_is_refused(put):
+    with pytest.raises(InputError, match=r"\.tgf files cannot be read"):
+        read_graph(put("g.tgf", "1 a\n2 b\n#\n1 2\n"))
+
+
+@pytest.mark.parametrize("nodes", [None, "id\n1\n1000\n1001\n"])
+def test_ids_with_thousands_marks(put, nodes):
+    edges = put("e.csv", 'source,target\n1,"1,000"\n"1,000","1,001"\n')
+    graph = read_graph(edges, nodes and put("n.csv", nodes))
+    assert (graph.n_nodes, graph.n_edges) == (3, 2)
+
+
+def test_a_class_called_label_does_not_hide_the_header(put):
+    graph = read_graph(put("e.csv", "source,target\nn1,n2\n"))
+    assert read_labels(put("l.csv", "node,label\nn1,a\nn2,label\n"), graph).labels == {
+        "n1": "a",
+        "n2": "label",
+    }

@@ -16,10 +16,17 @@ from fewnode.core.errors import InputError, some
 TEXT = pa.large_string()
 # Without its sign, `1E5` is as likely a code, such as a gene's.
 _SCIENTIFIC = r"^-?\d(\.\d+)?[eE]\+\d{1,2}$"
+GROUPED = r"^[1-9]\d{0,2}([,.' \xa0]\d{3}){1,2}$"
 
 
 def number_spelling(text: pa.Array) -> pa.Array:
-    """`7` for the `7.0` of pandas and `100000` for a spreadsheet's `1E+05`. Other text stays as it is."""
+    """`7` for the `7.0` of pandas and `100000` for a spreadsheet's `1E+05`. Other text stays as it is.
+
+    `1,000` is 1000 beside ids such as `1,001`, and else 1.
+    """
+    grouped = pc.match_substring_regex(text, GROUPED).fill_null(False)
+    if grouped.true_count > pc.ends_with(text.filter(grouped), "000").true_count:
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
     text = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0+$", r"\1")
     return _rewritten(text, _SCIENTIFIC, lambda cell: str(int(x)) if (x := Decimal(cell)) == int(x) else cell)
 
@@ -58,8 +65,8 @@ class NodeIds:
     home: str | None = None
 
     @classmethod
-    def numbered(cls, count: int) -> "NodeIds":
-        numbers = np.arange(count)
+    def numbered(cls, count: int, start: int = 0) -> "NodeIds":
+        numbers = np.arange(start, start + count)
         return cls(pa.array(numbers).cast(TEXT), numbers)
 
     def __len__(self) -> int:

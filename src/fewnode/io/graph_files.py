@@ -13,7 +13,7 @@ from fewnode.io.graph_copies import earlier_results
 from fewnode.tables.assemble import assemble, check_shared
 from fewnode.tables.columns import as_text, distinct_names, drawing_columns
 from fewnode.tables.edge_table import EdgeReader
-from fewnode.tables.graph import Graph
+from fewnode.tables.graph import NUMBERINGS, Graph
 from fewnode.tables.matrices import FeatureMatrix
 from fewnode.tables.node_table import NodeTable, distinct_columns, marked, name_columns, usual_id_column
 from fewnode.tables.numbering import whole_numbers
@@ -30,6 +30,9 @@ def graph_of(
     own = NodeTable.read(document.nodes, "id", pa.array([], TEXT))
     aliases = _aliases(own) if options.rules > 1 else []
     file_ids, tables = own.ids, []
+    if document.nameless and options.id_column in NUMBERINGS:
+        own = replace(own, ids=NodeIds.numbered(len(file_ids), NUMBERINGS.index(options.id_column)).text)
+        options = replace(options, id_column=None)
     for sheet in nodes:
         own, table = _joined(
             own, aliases, document.numbered, sheet, options.for_nodes(sheet, nodes).id_column
@@ -52,10 +55,13 @@ def graph_of(
     reader = EdgeReader(_between(document.edges, file_ids, own.ids), options)
     graph = Graph.of(assemble([reader], [*tables, own], features, options))
     types |= {name: "ignore" for name in aliases if name == "id"}
+    is_open = document.nameless and own.ids is file_ids
     return replace(
         graph,
         column_types={renamed[name]: kind for name, kind in types.items()},
-        aliases=tuple(distinct_columns(graph.columns, [renamed[name] for name in aliases])),
+        aliases=NUMBERINGS
+        if is_open
+        else tuple(distinct_columns(graph.columns, [renamed[name] for name in aliases])),
     )
 
 

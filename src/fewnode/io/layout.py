@@ -155,7 +155,7 @@ def _is_header(rows: Sequence[Row], is_node: IsNode) -> bool | None:
     usual = _count(first) > 1 and (_has_usual_ids(first) or set(map(plain_name, first)) <= _HEADER_WORDS)
     if is_node is not None and not usual and is_node(first[0]):
         return False
-    if _names_columns(rows):
+    if _names_columns(rows) or (usual and is_node is not None and not is_node(first[0])):
         return True
     ends = {cell for row in body for cell in row[:2]} - {""}
     if first[0] in ends or (len(first) in (2, 3) and first[1] in ends and first[0]):

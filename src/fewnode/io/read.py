@@ -87,6 +87,8 @@ def read_graph(
             open_table(file, dialect, "nodes", is_linked) if any(map(is_linked, sheet.names[:1])) else sheet
             for file, sheet in zip(node_files, node_sheets, strict=True)
         ]
+    if id_spaces is None and any(sheet.two_mode for sheet in edge_sheets):
+        options = replace(options, id_spaces=True)
     readers, tables = open_sheets(edge_sheets, node_sheets, options)
     return Graph.of(assemble(readers, tables, matrix, options)).select(use, ignore, types)
 

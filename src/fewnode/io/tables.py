@@ -53,7 +53,7 @@ def _open(source: Source, dialect: Dialect, role: str, is_node: IsNode) -> Sheet
         raise InputError(f"{source.name} is no table of the kind that its name promises. Export it again.")
     source = source.as_utf8(dialect.encoding)
     if source.ending in (".json", ".jsonl", ".ndjson") or re.match(rb'(\[\s*)?\{\s*"', source.opening):
-        sheet = read_json_table(source)
+        sheet = read_json_table(source, role)
     else:
         sheet = read_delimited(source, dialect, is_node, role)
     return replace(sheet, notes=(*source.notes, *sheet.notes))

@@ -47,7 +47,9 @@ _TYPE_SUFFIX = re.compile(
     r"(?<=.):(string|char|byte|short|int|long|float|double|bool|boolean|date|datetime)(\(\w+\))?(\[\])?$",
     re.I,
 )
-_DRAWING = re.compile(r"[xyzrgb]|pos|position|size|shape|(fill_?)?colou?r|fill|(viz|graphics)([.:].*)?", re.I)
+_DRAWING = re.compile(
+    r"(?i)[xyzrgb]|v[xy]|pos|position|size|shape|(fill_?)?colou?r|fill|(viz|(label)?graphics)([.:].*)?"
+)
 
 
 def plain_name(name: str) -> str:

@@ -19,7 +19,7 @@ from fewnode.tables.sheet import Sheet
 
 TYPE_NAMES = (
     *("edgetype", "relationshiptype", "relationtype", "reltype", "relationship", "relation", "predicate"),
-    *("labele", "type", "kind", "interaction", "label"),
+    *("labele", "type", "kind", "interaction", "interactiontype", "label"),
 )
 _SCORES = {"score", "similarity", "confidence", "affinity"}
 _DIRECTIONS = pa.array(["directed", "undirected", "mutual"], TEXT)

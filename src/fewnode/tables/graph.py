@@ -17,6 +17,9 @@ from fewnode.tables.assemble import KINDS_NOTE
 from fewnode.tables.columns import as_text, named_column
 from fewnode.tables.options import ReadOptions
 
+# The aliases of the nodes of a matrix that has no names.
+NUMBERINGS = ("from-0", "from-1")
+
 
 class Graph(GraphData):
     """Nodes, weighted edges and what is known of each node. `GraphData` describes the fields."""
@@ -160,19 +163,33 @@ class Graph(GraphData):
 
     def named_like(self, nodes: Iterable[Hashable] | pa.Array) -> "Graph":
         """With one of `aliases` as its ids, if more of `nodes` are found there."""
-        aliases = [name for name in self.aliases if name in self.columns.column_names]
-        if not aliases:
+        if not (choices := self._alias_ids()):
             return self
         nodes = nodes if isinstance(nodes, pa.Array) else list(nodes)
-        choices = [self.ids, *(NodeIds(as_text(self.columns[name])) for name in aliases)]
-        if not (best := int(np.argmax([(ids.locate(nodes) >= 0).sum() for ids in choices]))):
+        own, *found = [(ids.locate(nodes) >= 0).sum() for ids in (self.ids, *choices.values())]
+        name = list(choices)[np.argmax(found)]
+        if self.aliases == NUMBERINGS and found[0] == found[1] > 0:
+            raise InputError(
+                "The matrix does not name its nodes, and the given ones fit either way of numbering them. "
+                "Say whether its first row is node 0 (`id_column='from-0'`) or 1 (`id_column='from-1'`)."
+            )
+        if max(found) <= own and (self.aliases != NUMBERINGS or not own):
             return self
-        note = f"Nodes are known by their {aliases[best - 1]!r}, as the labels name them so"
-        return replace(self, ids=choices[best], aliases=(), notes=(*self.notes, note))
+        known = f"numbered {name.replace('-', ' ')}" if name in NUMBERINGS else f"known by their {name!r}"
+        note = f"Nodes are {known}, as the labels name them so"
+        return replace(self, ids=choices[name], aliases=(), notes=(*self.notes, note))
 
     def knows(self, cell: str) -> bool:
         """Whether some node answers to `cell`."""
-        return self.named_like([cell]).ids.knows(cell)
+        return any(ids.knows(cell) for ids in (self.ids, *self._alias_ids().values()))
+
+    def _alias_ids(self) -> dict[str, NodeIds]:
+        if self.aliases == NUMBERINGS:
+            return {
+                name: NodeIds(NodeIds.numbered(self.n_nodes, n).text) for n, name in enumerate(NUMBERINGS)
+            }
+        names = [name for name in self.aliases if name in self.columns.column_names]
+        return {name: NodeIds(as_text(self.columns[name])) for name in names}
 
     def _without_kinds_of(self, columns: Collection[str]) -> "Graph":
         """A column that is left out may be the classes, which the kinds would then give away."""

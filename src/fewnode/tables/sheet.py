@@ -16,8 +16,8 @@ class Sheet:
 
     `place` turns the index of a data row into words. `typed` marks cells that a person may have
     padded with spaces. `decimal` is the mark to assume where a number can be read in two ways.
-    `directed` is what the file says of itself outside the table. `kind` is the kind of node or edge
-    that the user gave it for.
+    `directed` and `two_mode` are what the file says of itself outside the table. `kind` is the kind of node
+    or edge that the user gave it for.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Sheet:
     directed: bool | None = None
     notes: tuple[str, ...] = ()
     kind: str = ""
+    two_mode: bool = False
 
     @property
     def names(self) -> list[str]:

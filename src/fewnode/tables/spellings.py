@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.ids import NodeIds, letter_spelling, number_spelling, without_zeros
+from fewnode.core.ids import GROUPED, NodeIds, letter_spelling, number_spelling, without_zeros
 from fewnode.tables.columns import matches
 from fewnode.tables.id_columns import IdColumn, members_of
 from fewnode.tables.numbering import number_ends, whole_numbers
 
-# A spreadsheet shows six digits of a long number, and saves what it shows.
-_ROUNDED = r"^\d\.\d{4,5}E\+(1[1-9]|[2-9]\d)$"
-_RESPELLED = r"^0\d+$|^-?\d+[.,]0+$|\d[eE]\+\d+$|\pM|\xa0"
+# A spreadsheet shows six digits of a long number, and saves what it shows. A float holds sixteen.
+_ROUNDED = r"^\d\.\d{4,5}E\+(1[1-9]|[2-9]\d)$|^\d\.\d{12,}e\+(1[6-9]|[2-9]\d)$"
+_RESPELLED = r"^0\d+$|^-?\d+[.,]0+$|\d[eE]\+\d+$|\pM|\xa0|" + GROUPED
 _MOST_TYPED_IDS = 50_000
 
 
@@ -93,7 +93,7 @@ def _refuse_rounded(ids: pa.Array, n_listed: int, columns: Sequence[IdColumn]) -
     for column in columns if rounded.any() else ():
         if len(cells := np.flatnonzero(rounded[column.all_rows])):
             raise InputError(
-                f"{column.sheet.name}: a spreadsheet has rounded the ids in {column.name!r}, as to "
+                f"{column.sheet.name}: a spreadsheet or pandas has rounded the ids in {column.name!r}, as to "
                 f"{ids[column.all_rows[cells[0]]].as_py()!r}, so that nodes cannot be told apart. "
                 "Export the table again with that column as text."
             )

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from fewnode.core.errors import InputError, some
 from fewnode.io.formats.document import Document, edges_of_matrix
 from fewnode.tables.columns import TEXT, as_text, trimmed
+from fewnode.tables.node_table import says_total
 from fewnode.tables.numbers import read_numbers
 from fewnode.tables.sheet import Sheet
 
@@ -22,7 +23,7 @@ _MOST_ODD_ROWS = 3
 
 
 def matrix_in(sheet: Sheet) -> Document | None:
-    """Without any names, the nodes are numbered from 0."""
+    """Without any names, the nodes are numbered from 0 until the labels say otherwise."""
     head, width = sheet.head, len(sheet.names)
     if (
         not 1 < len(head) <= width + _MOST_ODD_ROWS
@@ -41,9 +42,9 @@ def matrix_in(sheet: Sheet) -> Document | None:
 
 
 def _key(name: object) -> str:
-    """R calls the columns for the rows `New York` and `7` `New.York` and `X7`."""
+    """R calls the columns for the rows `New York` and `7` `New.York` and `X7` or `V7`."""
     folded = unicodedata.normalize("NFKC", str(name)).strip().casefold()
-    return re.sub(r"^x(?=[\d._])", "", re.sub(r"\W", ".", folded))
+    return re.sub(r"^x(?=[\d._])|^v(?=\d+$)", "", re.sub(r"\W", ".", folded))
 
 
 def _heads_columns(head: pa.Table, has_header: bool) -> bool:
@@ -76,7 +77,7 @@ def _numbers(table: pa.Table, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     cells = pa.concat_arrays([as_text(column) for column in table.columns])
     coded = pc.utf8_lower(cells).fill_null("0").dictionary_encode()
     words = pc.replace_substring_regex(
-        pc.replace_substring_regex(coded.dictionary, "^true$", "1"), "^false$", "0"
+        pc.replace_substring_regex(coded.dictionary, "^(true|x)$", "1"), "^false$", "0"
     )
     numbers, codes = read_numbers(words, decimal or "."), coded.indices.to_numpy().reshape(-1, len(table)).T
     return np.where(np.isnan(numbers.values), 0, numbers.values)[codes], numbers.unread[codes]
@@ -114,10 +115,12 @@ def _read(sheet: Sheet, names_at: int | None) -> Document:
             f"{sheet.name} looks like an adjacency matrix, but its {done:,} rows are not the nodes of its "
             f"{len(places):,} columns{odd and f' (see {odd})'}. Give each node one row and one column."
         )
-    ids = pa.array(names, TEXT)
-    edges = edges_of_matrix(sheet.name, sp.coo_array(sp.vstack(blocks).tocsr()[:, np.argsort(order)]), ids)
-    note = f"{sheet.name}: an adjacency matrix" + (
-        "" if sheet.has_header else ", whose nodes are numbered from 0"
-    )
+    ids, matrix = pa.array(names, TEXT), sp.vstack(blocks).tocsr()[:, np.argsort(order)]
+    if says_total(names[-1]) and np.allclose(matrix[:-1, :-1].sum(axis=1), matrix[:-1, -1].toarray().ravel()):
+        ids, matrix = ids[:-1], matrix[:-1, :-1]
+    edges = edges_of_matrix(sheet.name, sp.coo_array(matrix), ids)
+    note = f"{sheet.name}: an adjacency matrix" + ("" if sheet.has_header else " without names")
     nodes = Sheet(sheet.name, pa.table({"id": ids}), place=sheet.place)
-    return Document(nodes, replace(edges, notes=(note,)), numbered=not sheet.has_header)
+    return Document(
+        nodes, replace(edges, notes=(note,)), numbered=not sheet.has_header, nameless=not sheet.has_header
+    )

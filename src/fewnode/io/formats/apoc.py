@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.io.formats.document import Document
-from fewnode.tables.columns import TEXT, distinct_names, is_list, trimmed
+from fewnode.tables.columns import TEXT, as_text, distinct_names, is_list, matches, trimmed
 from fewnode.tables.sheet import Sheet
 
 _NODE_NAMES, _EDGE_NAMES = ("id", ":LABEL"), ("source", "target", "relation")
@@ -22,9 +22,13 @@ _LAYOUTS = (
 def export_in(sheet: Sheet) -> Document | None:
     for node_keys, edge_keys, prefix in _LAYOUTS:
         keys = (*node_keys, *edge_keys)
-        if set(keys) <= set(map(str.lower, sheet.names)):
+        # With `useTypes`, the export writes `_id:id` and `_type:label`.
+        bare = [name.lower().partition(":")[0] for name in sheet.names]
+        if set(keys) <= set(bare):
             table = sheet.read().rename_columns(
-                [name.lower() if name.lower() in keys else name for name in sheet.names]
+                distinct_names(
+                    key if key in keys else name for key, name in zip(bare, sheet.names, strict=True)
+                )
             )
             properties = {
                 name: name.removeprefix(prefix)
@@ -32,7 +36,10 @@ def export_in(sheet: Sheet) -> Document | None:
                 if name.startswith(prefix) and name not in keys
             }
             linked = trimmed(table[edge_keys[0]]).is_valid().to_numpy(zero_copy_only=False)
-            nodes = _part(sheet, table, ~linked, dict(zip(node_keys, _NODE_NAMES, strict=True)), properties)
+            # A row of totals or units has neither labels nor a numbered id.
+            ids, labels = (as_text(table[key]).fill_null("") for key in node_keys)
+            listed = ~linked & (matches(ids, r"\d") | matches(ids, ".") & matches(labels, "."))
+            nodes = _part(sheet, table, listed, dict(zip(node_keys, _NODE_NAMES, strict=True)), properties)
             edges = _part(sheet, table, linked, dict(zip(edge_keys, _EDGE_NAMES, strict=True)), properties)
             return Document(replace(nodes, notes=()), replace(edges, directed=True))
     return None

@@ -77,6 +77,7 @@ def read_delimited(source: Source, dialect: Dialect, is_node: IsNode, role: str)
         decimal=dialect.decimal or _file_decimal(grid[layout.start :], separator),
         directed=bool(re.search(r"\bdirected\b", comments)) and "undirected" not in comments,
         notes=layout.notes,
+        two_mode=bool(re.match(r"%\s*bip\s", sample)),
     )
 
 

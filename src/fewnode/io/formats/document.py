@@ -14,11 +14,15 @@ from fewnode.tables.sheet import Sheet
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """`nodes` begins with the ids, and `edges` with the two ends. `numbered` nodes are known by position."""
+    """`nodes` begins with the ids, and `edges` with the two ends.
+
+    `numbered` nodes are known by position. Of `nameless` ones, the file does not say where counting starts.
+    """
 
     nodes: Sheet
     edges: Sheet
     numbered: bool = False
+    nameless: bool = False
 
 
 class Records:

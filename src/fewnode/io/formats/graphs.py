@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
 from fewnode.io.formats.adjacency import matrix_in
 from fewnode.io.formats.apoc import export_in
@@ -27,6 +28,8 @@ _FORMATS: dict[Callable[[Source], Document | None], tuple[tuple[str, ...], bytes
     read_node_link: ((".cyjs",), rb'\{\s*"|\[\s*\{\s*"(data|group)"\s*:\s*(\{|"nodes"|"edges")'),
     read_sif: ((".sif",), rb"(?!)"),
 }
+# These might pass for tables of edges.
+_UNREAD = (".gdf", ".tgf", ".dot", ".gv", ".dl", ".adjlist", ".cx", ".cx2")
 # Python's objects take about this many times the room of the file.
 _EXPANSION = 10
 
@@ -37,6 +40,10 @@ def read_document(source: Source, encoding: str | None) -> Document | None:
     by_content = (reader for reader, (_, begins) in _FORMATS.items() if re.match(begins, start, re.I))
     by_ending = (reader for reader, (endings, _) in _FORMATS.items() if source.ending in endings)
     reader = next(by_content, None) or next(by_ending, None)
+    if reader is None and source.ending in _UNREAD:
+        raise InputError(
+            f"{source.name}: {source.ending} files cannot be read. Save it as GraphML or as a table of edges."
+        )
     if reader is None or (reader is read_node_link and is_json_lines(source)):
         return None
     require_memory(_EXPANSION * source.size, f"Reading {source.name}", "Save it as CSV or Parquet tables")

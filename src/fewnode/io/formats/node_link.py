@@ -1,5 +1,6 @@
 """Graphs in JSON: networkx, D3, Cytoscape, VOSviewer, graphology and the JSON Graph Format."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -30,9 +31,7 @@ def read_node_link(source: Source) -> Document | None:
     if isinstance(nodes, dict):
         nodes = [{"id": key} | (node if isinstance(node, dict) else {}) for key, node in nodes.items()]
     nodes = [_unwrapped(node) if isinstance(node, dict) else {"id": node} for node in nodes]
-    edges = sheet_of_records(
-        [_unwrapped(link) if isinstance(link, dict) else link for link in links], source.name
-    )
+    edges = sheet_of_records(list(map(_link, links)), source.name)
     table = edges.head if links else pa.table(dict.fromkeys(("source", "target"), pa.array([], TEXT)))
     if (ends := end_columns(table.column_names)) is None or not nodes:
         raise InputError(f"{source.name} needs nodes, and links with a 'source' and a 'target'. Add them.")
@@ -54,22 +53,36 @@ def _graph_in(content: Any) -> dict[str, Any] | None:
     """The outermost object that has both nodes and links, whatever stands around it."""
     holders = [content] if isinstance(content, dict) else []
     for holder in holders:
-        if isinstance(elements := holder.get("elements"), list):
-            # Cytoscape may list both together.
-            linking = [isinstance(item, dict) and "source" in _unwrapped(item) for item in elements]
-            holder = holder | {
-                key: [
-                    item for item, links in zip(elements, linking, strict=True) if links == (key == "edges")
-                ]
-                for key in ("nodes", "edges")
-            }
-        if all(any(_is_filled(holder, key) for key in keys) for keys in (_NODES, _LINKS)):
-            return holder
+        graph = holder | _listed_apart(holder)
+        if all(any(_is_filled(graph, key) for key in keys) for keys in (_NODES, _LINKS)):
+            return graph
         inner = (
             value[0] if isinstance(value, list) and len(value) == 1 else value for value in holder.values()
         )
         holders += [value for value in inner if isinstance(value, dict)]
     return None
+
+
+def _listed_apart(holder: dict[str, Any]) -> dict[str, Any]:
+    """The nodes and edges of Cytoscape's `elements`, or the edges of networkx's `adjacency`."""
+    if isinstance(elements := holder.get("elements"), dict):
+        return {"edges": []} | elements
+    if isinstance(elements, list):
+        parts: dict[str, Any] = {"nodes": [], "edges": []}
+        for item in elements:
+            parts["edges" if isinstance(item, dict) and "source" in _unwrapped(item) else "nodes"] += [item]
+        return parts
+    with suppress(KeyError, TypeError, ValueError):
+        rows = zip(holder["nodes"], holder["adjacency"], strict=True)
+        ends = ((node["id"], dict(link)) for node, links in rows for link in links)
+        return {"edges": [{"source": node, "target": link.pop("id")} | link for node, link in ends]}
+    return {}
+
+
+def _link(link: Any) -> Any:
+    if isinstance(link, list) and len(link) in (2, 3):
+        return dict(zip(("source", "target", "weight"), link, strict=False))
+    return _unwrapped(link) if isinstance(link, dict) else link
 
 
 def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"(?i)[-+.\d]|(inf|nan)$")
 _LINKS = ("*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix")
 # A project file lists a value for each vertex under these.
 _VALUES = ("*partition", "*vector", "*permutation", "*cluster")
+_MISSING = re.compile(r"(9999998|999999998)(\.0*)?")
 _SHAPES = ("ellipse", "box", "diamond", "triangle", "cross", "empty", "house", "man", "woman")
 _DRAWING = re.compile(r"[xy]_fact|s_size|phi|r|q|ic|bc|bw|lc|la|lr|lphi|fos|font")
 
@@ -62,7 +63,7 @@ class _Reader:
             self._read_vertex(words)
         elif self.section in _VALUES[:2]:
             values = self.columns[self.title]
-            values[self._vertex(str(len(values) + 1))] = words[0]
+            values[self._vertex(str(len(values) + 1))] = "" if _MISSING.fullmatch(words[0]) else words[0]
         elif self.section == "*matrix":
             self.matrix.append((line, np.array(words, dtype=float)))
         elif self.section not in _VALUES:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fewnode.core.errors import InputError
 from fewnode.core.limits import require_memory
 from fewnode.io.source import Source
-from fewnode.tables.columns import TEXT, as_text, plain_table
+from fewnode.tables.columns import ID_NAMES, TEXT, as_text, end_columns, plain_table, usual_column
 from fewnode.tables.convert import attribute_table
 from fewnode.tables.sheet import Sheet
 
@@ -41,26 +41,42 @@ def is_json_lines(source: Source) -> bool:
     return re.search(rb"\}[ \t\0]*[\r\n][\s\0]*\{", source.start(_BLOCK_BYTES)) is not None
 
 
-def read_json_table(source: Source) -> Sheet:
-    """One object a line, an array of objects, or an object that holds such an array or the columns."""
+def read_json_table(source: Source, role: str) -> Sheet:
+    """One object a line, an array of objects, or an object that holds a table."""
     if not source.opening.startswith(b"[") and (
         source.ending in (".jsonl", ".ndjson") or is_json_lines(source)
     ):
         return _read_lines(source)
     require_memory(_JSON_EXPANSION * source.size, f"Reading {source.name}", "Save it as CSV or Parquet")
     content = parse_json(source.text(), source.name)
-    if isinstance(content, dict) and content:
-        arrays = [
-            value
-            for value in content.values()
-            if isinstance(value, list) and value and isinstance(value[0], dict)
-        ]
-        if len(arrays) == 1:
-            content = arrays[0]
-        elif all(isinstance(column, dict) for column in content.values()):
-            rows = dict.fromkeys(row for column in content.values() for row in column)
-            content = [{name: column.get(row) for name, column in content.items()} for row in rows]
+    content = _records_in(content, role) if isinstance(content, dict) and content else content
     return sheet_of_records(content if isinstance(content, list) else [content], source.name)
+
+
+def _records_in(content: dict[str, Any], role: str) -> list[Any]:
+    """An object's keys are the names of columns, or of a table within it, or else they are nodes."""
+    keys, values = list(content), list(content.values())
+    arrays = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if keys == ["nodes", "rels"] and all(isinstance(part, list | dict) for part in values):
+        return [row for part in values for row in (part.values() if isinstance(part, dict) else part)]
+    if len(arrays) == 1:
+        return arrays[0]
+    if arrays:
+        return [content]
+    named = end_columns(keys) not in (None, ("0", "1"), ("1", "2")) or usual_column(keys, ID_NAMES)
+    if all(isinstance(value, dict) for value in values):
+        inner = dict.fromkeys(key for value in values for key in value)
+        if not named and role != "edges" and len(inner) < len(keys):
+            return [{"id": node} | cells for node, cells in content.items()]
+        return [{name: column.get(row) for name, column in content.items()} for row in inner]
+    with suppress(KeyError, TypeError, ValueError):
+        return [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+    lists = [value if isinstance(value, list) else [value] for value in values]
+    if named:
+        return [dict(zip(keys, row, strict=True)) for row in zip_longest(*lists)]
+    if role == "edges":
+        return [{"source": a, "target": b} for a, ends in zip(keys, lists, strict=True) for b in ends]
+    return [{"id": node, "label" if role == "labels" else "value": cell} for node, cell in content.items()]
 
 
 def _read_lines(source: Source) -> Sheet:

@@ -66,6 +66,8 @@ class _Reader:
             element.cells = self._own_cells(tag, attributes, owner)
         elif tag == "attvalue":
             self._put(owner, attributes.get("for", attributes.get("id")), attributes.get("value", ""))
+        elif tag == "Label" and owner.tag == "node" and "Text" in attributes:
+            owner.cells.setdefault("label", attributes["Text"])
         elif tag in _DRAWN:
             owner.cells.update({f"viz:{tag}.{key}": value for key, value in attributes.items()})
         elif tag in ("key", "attribute", "attributes"):
