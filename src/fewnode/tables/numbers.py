@@ -182,7 +182,7 @@ def _factors(
     if known.legacy:
         return np.where(matches(suffixes, ".") & (len(set(names) - {""}) > 1), np.nan, 1.0), ""
     # Alone, `m` is metres and `t` is tonnes.
-    counted = bool({"k", "K", "bn"}.intersection(names)) or matches(typed, rf"\p{{Sc}}|{_CODE}").any()
+    counted = bool({"k", "K", "bn"}.intersection(names) or matches(typed, rf"\p{{Sc}}|{_CODE}").any())
     parts = [_split_suffix(name, counted) for name in names]
     seen: dict[str, float] = {}
     for (_, unit), count in sorted(zip(parts, np.bincount(codes, counts), strict=True)):
