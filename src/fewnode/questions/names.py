@@ -12,10 +12,11 @@ from fewnode.methods.model import Fitted, Prepared
 from fewnode.questions.matching import Match, match_names
 from fewnode.questions.views import ScaledViews, sample_of, standardised
 
-# Each of the fits draws this many seeds a class, from the surest part of the nodes that fit its name best.
-DRAWS, SEEDS, SUREST = 4, 16, 1 / 3
-# Seeds are the easy nodes, so a fit to them is too sure of the rest: its log chances are scaled by this.
-TEMPERING = 0.7
+# Each fit draws one of these numbers of seeds a class, from the surest of the nodes that fit its name best.
+# With few the graph decides where a class ends, and with many the name does.
+SEEDS, SUREST = (4, 8, 16, 32), 0.4
+# Seeds are the easy nodes, so a fit to them is too sure of the rest: its logits are scaled by this.
+TEMPERING = 0.55
 # In choosing a class's seeds, its name counts as this many labels.
 NAME_AS_LABELS = 8
 # With this many labels in each class, names have nothing to add.
@@ -29,9 +30,10 @@ _FLOOR = 2e-3
 class NamedFit(Fitted):
     """`seeded` fits and the fit to the `labelled` nodes alone, whose classes are numbers of the task's.
 
-    Among the classes that it knows, the labelled fit has the weight `say`.
+    `scores` (n, c) chose the seeds. Among the classes that it knows, the labelled fit has the weight `say`.
     """
 
+    scores: np.ndarray
     seeded: list[Fitted]
     labelled: Fitted | None
     say: float
@@ -46,7 +48,8 @@ class NamedFit(Fitted):
             known[_numbers(fit)] = True
         informed = np.ptp(chances[:, known], axis=1) > 0
         if self.seeded:
-            chances[:, known] = _redivided(chances[:, known], TEMPERING * _log(chances[:, known]))
+            logits = TEMPERING * (_log(chances) + self.scores[rows])
+            chances[:, known] = _redivided(chances[:, known], logits[:, known])
         if self.seeded and self.labelled is not None:
             own, among = self.labelled.chances(rows), _numbers(self.labelled)
             logits = self.say * _log(own) + (1 - self.say) * _log(chances[:, among])
@@ -72,19 +75,21 @@ def fit_names(prepared: Prepared, task: Task) -> Fitted:
     notes = _notes(task, match, known)
     if known.sum() < 2:
         raise InputError(f"{' '.join(notes)} At least two classes need a label or a name that matches.")
-    seeded = []
+    seeded, scores = [], np.zeros((prepared.graph.n_nodes, labels.n_classes), dtype=np.float32)
     if match is not None and match.matched.any():
         if (kinds := prepared.graph.kinds) is not None and not len(labels) and task.candidates is None:
             task = replace(task, kind=kinds.names[kinds.codes[match.rows[0]]], candidates=match.rows)
-        scores = _with_labels(prepared, match, labels, trust)
-        seeded = [_seeds(prepared, task, match, scores, known, draw) for draw in range(DRAWS)]
+        scores[match.rows] = _with_labels(prepared, match, labels, trust)
+        seeded = [_seeds(prepared, task, match, scores, known, draw) for draw in range(len(SEEDS))]
 
     alone = [_part(prepared, task, labels.rows, labels.targets)] if has_labels.sum() > 1 else []
     fits = prepared.fit_many([*alone, *(_part(prepared, task, *seeds) for seeds in seeded)])
     labelled = fits.pop(0) if alone else None
     votes = np.sqrt(len(labels) / max(has_labels.sum(), 1))
     verdict = _review(task, labelled, notes)
-    return NamedFit(prepared, task, None, fits, labelled, float(votes / (votes + trust + 1e-9)), verdict)
+    return NamedFit(
+        prepared, task, None, scores, fits, labelled, float(votes / (votes + trust + 1e-9)), verdict
+    )
 
 
 def _trust(match: Match, labels: Labels) -> float:
@@ -113,10 +118,10 @@ def _seeds(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows and targets of the labels, and of seeds for each class that has few."""
     labels, keys = task.labels, prepared.graph.ids.keys[match.rows]
-    scores = np.where(known, scores, -np.inf)
+    scores = np.where(known, scores[match.rows], -np.inf)
     best, top = scores.argmax(axis=1), np.partition(scores, -2, axis=1)
     free = ~np.isin(match.rows, np.concatenate([each.rows for each in _given(prepared, task)]))
-    size = min(SEEDS, max(len(match.rows) // (4 * known.sum()), 1))
+    size = min(SEEDS[draw], max(len(match.rows) // (4 * known.sum()), 1))
     rows, targets = [labels.rows], [labels.targets]
     for target in np.flatnonzero(known & scores.any(axis=0)):
         lead = scores[:, target] - np.where(best == target, top[:, -2], top[:, -1])
