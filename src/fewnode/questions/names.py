@@ -3,26 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from fewnode.core.errors import InputError, some
-from fewnode.core.labels import Labels, Task
+from fewnode.core.labels import Task
 from fewnode.core.prediction import Review
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.questions.matching import Match, match_names
-from fewnode.questions.views import ScaledViews, sample_of, standardised
+from fewnode.questions.seeds import plain_task, seed_scores, seeded_tasks, trust_in_names
 
-# Each fit draws one of these numbers of seeds a class, from the surest of the nodes that fit its name best.
-# With few the graph decides where a class ends, and with many the name does.
-SEEDS, SUREST = (4, 8, 16, 32), 0.4
 # Seeds are the easy nodes, so a fit to them is too sure of the rest: its logits are scaled by this.
 TEMPERING = 0.55
-# In choosing a class's seeds, its name counts as this many labels.
-NAME_AS_LABELS = 8
 # With this many labels in each class, names have nothing to add.
 ENOUGH = 20
-# A labelled node's score for its own class, above its mean score, where names are of use.
-USUAL_LEAD = 0.7
 _FLOOR = 2e-3
 
 
@@ -68,7 +61,7 @@ def fit_names(prepared: Prepared, task: Task) -> Fitted:
     labels = task.labels
     has_labels = labels.counts > 0
     match = None if labels.counts.min() >= ENOUGH else match_names(prepared, task)
-    trust = 0.0 if match is None else _trust(match, labels)
+    trust = 0.0 if match is None else trust_in_names(match, labels)
     if task.is_plain and (match is None or not match.matched.any() or trust < 0.5):
         return prepared.fit_many([task])[0]
     known = has_labels if match is None else has_labels | match.matched
@@ -79,77 +72,15 @@ def fit_names(prepared: Prepared, task: Task) -> Fitted:
     if match is not None and match.matched.any():
         if (kinds := prepared.graph.kinds) is not None and not len(labels) and task.candidates is None:
             task = replace(task, kind=kinds.names[kinds.codes[match.rows[0]]], candidates=match.rows)
-        scores[match.rows] = _with_labels(prepared, match, labels, trust)
-        seeded = [_seeds(prepared, task, match, scores, known, draw) for draw in range(len(SEEDS))]
+        scores = seed_scores(prepared, match, labels, trust)
+        seeded = seeded_tasks(prepared, task, match.rows, scores)
 
-    alone = [_part(prepared, task, labels.rows, labels.targets)] if has_labels.sum() > 1 else []
-    fits = prepared.fit_many([*alone, *(_part(prepared, task, *seeds) for seeds in seeded)])
+    alone = [plain_task(prepared, task, labels.rows, labels.targets)] if has_labels.sum() > 1 else []
+    fits = prepared.fit_many([*alone, *seeded])
     labelled = fits.pop(0) if alone else None
     votes = np.sqrt(len(labels) / max(has_labels.sum(), 1))
-    verdict = _review(task, labelled, notes)
-    return NamedFit(
-        prepared, task, None, scores, fits, labelled, float(votes / (votes + trust + 1e-9)), verdict
-    )
-
-
-def _trust(match: Match, labels: Labels) -> float:
-    """The chance that the names are of use, given how the labelled nodes score for their own classes."""
-    scores = match.scores[labels.rows]
-    leads = (scores[np.arange(len(labels)), labels.targets] - scores.mean(axis=1))[
-        match.matched[labels.targets]
-    ]
-    return float(expit(3 + USUAL_LEAD * (leads - USUAL_LEAD / 2).sum()))
-
-
-def _with_labels(prepared: Prepared, match: Match, labels: Labels, trust: float) -> np.ndarray:
-    """Scores (match.rows, c): for each class, its name's and the likeness to its labelled nodes."""
-    scores = match.scores[match.rows]
-    views = ScaledViews.of(prepared, sample_of(prepared, match.rows)) if len(labels) else None
-    if views is None:
-        return scores
-    points = views.at(labels.rows)
-    totals = points.new_tensor(labels.targets == np.arange(labels.n_classes)[:, None]) @ points.flatten(1)
-    likeness = standardised(views.times(match.rows, totals).cpu().numpy())
-    return standardised(NAME_AS_LABELS * (trust + 1e-3) * scores + labels.counts * likeness)
-
-
-def _seeds(
-    prepared: Prepared, task: Task, match: Match, scores: np.ndarray, known: np.ndarray, draw: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and targets of the labels, and of seeds for each class that has few."""
-    labels, keys = task.labels, prepared.graph.ids.keys[match.rows]
-    scores = np.where(known, scores[match.rows], -np.inf)
-    best, top = scores.argmax(axis=1), np.partition(scores, -2, axis=1)
-    free = ~np.isin(match.rows, np.concatenate([each.rows for each in _given(prepared, task)]))
-    size = min(SEEDS[draw], max(len(match.rows) // (4 * known.sum()), 1))
-    rows, targets = [labels.rows], [labels.targets]
-    for target in np.flatnonzero(known & scores.any(axis=0)):
-        lead = scores[:, target] - np.where(best == target, top[:, -2], top[:, -1])
-        order = np.lexsort((keys, -lead))
-        surest = order[free[order]][: max(int(SUREST * (best == target).sum()), size)]
-        drawn = sample_of(prepared, match.rows[surest], max(size - labels.counts[target], 0), draw + 1)
-        free[np.searchsorted(match.rows, drawn)] = False
-        rows.append(drawn)
-        targets.append(np.full(len(drawn), target))
-    return np.concatenate(rows), np.concatenate(targets)
-
-
-def _given(prepared: Prepared, task: Task) -> list[Labels]:
-    return [task.labels, *filter(None, (task.validation, prepared.base_labels))]
-
-
-def _part(prepared: Prepared, task: Task, rows: np.ndarray, targets: np.ndarray) -> Task:
-    """The plain task of these labels. Its classes are numbers of `task`'s."""
-    labels = Labels.from_rows(prepared.graph.ids, rows, targets.tolist())
-    complete, held = labels.n_classes == task.labels.n_classes, task.validation
-    if held is not None:
-        kept = np.isin(held.targets, targets)
-        held = Labels.from_rows(
-            prepared.graph.ids, held.rows[kept], held.targets[kept].tolist(), labels.classes
-        )
-    candidates = None if task.candidates is None else np.setdiff1d(task.candidates, rows)
-    shares = None if task.shares is None else task.shares[np.array(labels.classes)]
-    return Task(labels, candidates, held or None, shares, complete, kind=task.kind)
+    say = float(votes / max(votes + trust, 1e-9))
+    return NamedFit(prepared, task, None, scores, fits, labelled, say, _review(task, labelled, notes))
 
 
 def _review(task: Task, labelled: Fitted | None, notes: list[str]) -> Review:
