@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewnode.core.errors import InputError
+from fewnode.core.errors import InputError, some
 from fewnode.core.prediction import Status
 from fewnode.io.outputs import COLUMNS, edited_rows, has_check_digits, written_statuses
 from fewnode.labels.sheets import as_typed
@@ -20,6 +20,8 @@ WRITTEN = (
     *("node", "kind", "guess", "confidence", "links", "linked to"),
     *("rank", "score", "reason", "explanation"),
 )
+# So few predictions of unknown origin are named in the summary, where the user sees each.
+_MOST_NAMED = 5
 _STATUSES = pa.array([status.name.lower() for status in Status], TEXT)
 
 
@@ -54,6 +56,9 @@ def typed_rows(owner: str, results: pa.Table, filled: np.ndarray) -> tuple[np.nd
         edited = predicted & edited_rows(results)
         remark = f"{edited.sum():,} of them edited; skipped {(predicted & ~edited).sum():,} predictions"
         return filled & (edited | ~predicted), remark
+    if predicted.sum() <= _MOST_NAMED:
+        skipped = some(results["node"].filter(predicted).to_pylist(), _MOST_NAMED)
+        return filled & ~predicted, f"skipped {skipped}, whose status is 'predicted' and not 'given'"
     chances = results["confidence"].to_numpy()
     # Whoever has changed the status of some prediction is marking their corrections.
     if np.isfinite(chances[predicted]).any() and not (chances[filled & ~predicted] < 1).any():
