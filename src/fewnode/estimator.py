@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -27,8 +28,8 @@ _SKETCH_WIDTH = 16
 class NodeClassifier(ClassifierMixin, BaseEstimator):
     """Classify the rows of X, which are the nodes of a graph, from a few labels.
 
-    As in `sklearn.semi_supervised`, y is -1 for an unlabelled row. So is the prediction for a node of
-    which neither links nor features say anything. `settings` are those of `method`.
+    As in `sklearn.semi_supervised`, y is -1 for an unlabelled row, or else missing. The prediction is -1 for
+    a node of which neither links nor features say anything. `settings` are those of `method`.
 
     After `fit`: `classes_`; `transduction_` and `label_distributions_`, the class and the probabilities of
     each row; and `model_`, a `fewnode.Fitted`.
@@ -58,7 +59,8 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
         self.X_: Any = None if X is None else validate_data(self, X, accept_sparse="csr")
         y = column_or_1d(y, warn=True)
         # Among text, NumPy turns -1 into "-1".
-        rows = np.flatnonzero((y != UNLABELLED) & (y != str(UNLABELLED)))
+        rows = np.flatnonzero(~pd.isna(y))
+        rows = rows[(y[rows] != UNLABELLED) & (y[rows] != str(UNLABELLED))]
         nodes = self._graph(self.X_, graph)
         if len(y) != nodes.n_nodes:
             raise InputError(
@@ -90,7 +92,7 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
         known = self.model_.prepared.graph
         if X is not None and self.X_ is None:
             raise InputError("The nodes were fitted without features. Give X as None.")
-        if graph is not None and graph.shape[0] == known.n_nodes:
+        if graph is not None and np.shape(graph)[:1] == (known.n_nodes,):
             return self._answers(self._fit(self._graph(self.X_ if X is None else X, graph)), 0)
         if graph is None:
             if X is None:

@@ -94,3 +94,9 @@ def test_columns_in_another_order_are_refused(data):
     frame = pd.DataFrame(X).add_prefix("word")
     with pytest.raises(ValueError, match="same order"):
         NodeClassifier().fit(frame, y, graph=adjacency).predict(frame.iloc[:, ::-1])
+
+
+def test_a_missing_class_is_no_label(data):
+    X, y, adjacency, _ = data
+    for given in (pd.Series(y).mask(y < 0), pd.Series(y.astype(str)).mask(y < 0)):
+        assert len(NodeClassifier().fit(X, given, graph=adjacency).classes_) == 3
