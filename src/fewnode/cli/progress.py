@@ -33,7 +33,8 @@ def _lines() -> Tracker:
             yield step
             if time.monotonic() - max(start, last) > SECONDS_BETWEEN_LINES:
                 last = time.monotonic()
-                note(f"{description}: {done:,} of {len(steps):,}")
+                left = (last - start) / done * (len(steps) - done)
+                note(f"{description}: {done:,} of {len(steps):,}, about {left:,.0f} s left")
 
     return track
 

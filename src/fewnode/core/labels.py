@@ -57,7 +57,8 @@ class Labels:
         if not hasattr(labels, "items"):
             raise InputError(f"The {role} must map nodes to classes, as in {{'node 1': 'class A'}}.")
         # A plain tuple is one class; a table that says it is multi-label holds tuples of classes.
-        several = (*_SEVERAL, tuple) if getattr(labels, "multi_label", False) is True else _SEVERAL
+        declared = getattr(labels, "multi_label", False) is True
+        several = (*_SEVERAL, tuple) if declared else _SEVERAL
         pairs = [
             (node, value)
             for node, value in labels.items()
@@ -76,7 +77,7 @@ class Labels:
         rows = np.repeat(list(by_row), [len(names) for names in by_row.values()]) if by_row else np.empty(0)
         return replace(
             cls.from_rows(ids, rows, [name for names in by_row.values() for name in names], classes),
-            multi_label=any(isinstance(value, several) for _, value in pairs),
+            multi_label=declared or any(isinstance(value, several) for _, value in pairs),
             classless=np.array(sorted(row for row, names in by_row.items() if not names), dtype=np.int64),
         )
 

@@ -62,6 +62,8 @@ class Hooks(Checked, ABC, Generic[Encoding, Fit]):
     abilities: ClassVar[Abilities] = Abilities()
     # Settings that finish in a moment on a toy graph, for the contract tests and quick studies.
     tiny_settings: ClassVar[Mapping[str, Any]] = {}
+    # CPU seconds to prepare, fit and predict on Cora, from `fewnode reproduce costs`, if that is over ten.
+    seconds_on_cora: ClassVar[int | None] = None
 
     seed: int = 0
     device: str = "auto"

@@ -177,7 +177,7 @@ class Fitted:
 
     def predict_rows(self, rows: np.ndarray) -> Prediction:
         prediction = decide(self.prepared.inputs, rows, self.task, self.chances(rows), self.review())
-        for known in filter(None, (self.prepared.base_labels, self.task.validation, self.task.labels)):
+        for known in (*filter(None, (self.prepared.base_labels, self.task.validation)), self.task.labels):
             prediction = with_given(prediction, known)
         return prediction
 

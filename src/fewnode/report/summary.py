@@ -69,7 +69,7 @@ def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
     warnings += _unlike_any_class(prediction)
     notes = list(prediction.review.notes)
     if task.kind is not None and len(prediction) < fitted.prepared.graph.n_nodes:
-        notes.append(f"The labels are on nodes of the kind {task.kind!r}; `kind=` lists another, or all.")
+        notes.append(f"Classified the nodes of the kind {task.kind!r}; `kind=` lists another, or all.")
     if counts[Status.OTHER]:
         notes.append(f"Left {_nodes(counts[Status.OTHER])} unlabelled, as probably in none of the classes.")
     if counts[Status.UNCERTAIN]:

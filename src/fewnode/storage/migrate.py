@@ -4,6 +4,14 @@ from typing import Any
 
 Record = dict[str, Any]
 
+# Settings that format 1 lacked, at the values that its methods had built in.
+_VNT_OF_FIRST = {"attributes": "components", "position": "diffusion"}
+_SETTINGS_OF_FIRST: dict[str, Record] = {
+    "gil": {"input_dropout": False, "row_length": 1.0},
+    "vnt": _VNT_OF_FIRST,
+    "vnt-gppe": _VNT_OF_FIRST,
+}
+
 
 def upgraded(manifest: Record) -> Record:
     for step in _STEPS[manifest["format_version"] - 1 :]:
@@ -16,7 +24,8 @@ def _from_first(manifest: Record) -> Record:
     graph = manifest["graph"] | {"rules": 1, "kinds": None, "relations": None, "spaces": [], "home": None}
     if (task := manifest["task"]) is not None:
         task = task | {"shares": None, "descriptions": None, "complete": task["candidates"] is not None}
-    return manifest | {"graph": graph, "task": task}
+    settings = _SETTINGS_OF_FIRST.get(manifest["method"], {}) | manifest["settings"]
+    return manifest | {"settings": settings, "graph": graph, "task": task}
 
 
 _STEPS = [_from_first]
