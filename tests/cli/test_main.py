@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -103,7 +104,9 @@ def test_a_log_gets_lines_for_slow_loops_only(capsys, monkeypatch):
         assert list(track(range(2), "Quick")) == [0, 1]
         monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", -1)
         assert list(track(range(2), "Slow")) == [0, 1]
-    assert capsys.readouterr().err == "Slow: 1 of 2\nSlow: 2 of 2\n"
+    assert re.fullmatch(
+        r"Slow: 1 of 2, about \d+ s left\nSlow: 2 of 2, about 0 s left\n", capsys.readouterr().err
+    )
 
 
 def test_a_terminal_gets_a_bar_and_its_cursor_back(monkeypatch):

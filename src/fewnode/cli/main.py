@@ -20,6 +20,7 @@ from fewnode.cli.groups import with_groups
 from fewnode.cli.progress import showing_progress
 from fewnode.core.errors import InputError
 from fewnode.core.progress import listener
+from fewnode.io.database_address import put_aside
 
 YOUR_GRAPH, RESEARCH = "Your own graph", "Compare methods"
 
@@ -65,6 +66,8 @@ def _root(
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
+    # No message, of Typer or of fewnode, can then repeat a password.
+    arguments = [put_aside(argument) for argument in arguments]
     app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
     app.callback()(_root)
     for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
