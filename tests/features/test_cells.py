@@ -158,3 +158,41 @@ def test_columns_are_encoded_within_their_kind(typed):
 def test_a_column_counts_for_more_if_nodes_that_share_a_neighbour_agree_in_it(typed):
     genre, _, budget, _ = reduced(typed)[:40].std(axis=0)
     assert genre > 1.5 * budget > 0
+
+
+MONTHS = [
+    "janvier",
+    "février",
+    "mars",
+    "avril",
+    "mai",
+    "juin",
+    "juillet",
+    "août",
+    "septembre",
+    "octobre",
+    "novembre",
+    "décembre",
+]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda day: f"{day:%a %b %d %H:%M:%S +0000 %Y}",
+        lambda day: f"{day:%d%b%Y}".upper(),
+        lambda day: f"{day:%Y.%m.%d.}",
+        lambda day: f"{day.day} {MONTHS[day.month - 1]} {day.year}",
+        lambda day: f"{day:%d. %B %Y}".replace("March", "März").replace("Oct", "Okt"),
+        lambda day: f"{day:%d de %B de %Y}".replace("January", "enero").replace("December", "diciembre"),
+    ],
+)
+def test_dates_of_other_programs_and_languages(spell):
+    days = TIMES.normalize()
+    np.testing.assert_array_equal(encoded(graph_of({"t": days.map(spell)})), encoded(graph_of({"t": days})))
+
+
+def test_months_as_excel_writes_them_beside_the_zero_dates_of_mysql():
+    months = pd.Series(TIMES.to_period("M").to_timestamp()).mask(np.arange(N) % 3 == 0)
+    cells = months.dt.strftime("%b-%y").fillna("0000-00-00")
+    np.testing.assert_array_equal(encoded(graph_of({"t": cells})), encoded(graph_of({"t": months})))

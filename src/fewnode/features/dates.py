@@ -9,16 +9,34 @@ from fewnode.tables.columns import Column, matches, trimmed, whole
 
 ISO = "ISO8601"
 DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
-_NAMED_MONTHS = ("%d/%b/%Y", "%b/%d/%Y", "%d/%B/%Y", "%B/%d/%Y", "%d/%b/%y", "%b/%Y")
+_NAMED_MONTHS = ("%d/%b/%Y", "%b/%d/%Y", "%d/%B/%Y", "%B/%d/%Y", "%d/%b/%y", "%b/%Y", "%b/%y")
 _FORMATS = (DAY_FIRST, MONTH_FIRST, "%Y/%m/%d", *_NAMED_MONTHS, "%d/%m/%y", "%m/%d/%y", "%m/%Y")
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+# How German, French, Spanish, Portuguese, Italian and Dutch begin a month, where English does otherwise.
+_FOREIGN = {
+    **{
+        "jan": "ene|gen|jän",
+        "feb": "f[eé]v",
+        "mar": "mär|mrz|mrt|maa",
+        "apr": "a[bv]r",
+        "may": "mai|mei|mag",
+    },
+    **{
+        "jun": "juin|giu",
+        "jul": "juil|lug",
+        "aug": "ago|aoû",
+        "sep": "set",
+        "oct": "o[kut]t",
+        "dec": "dez|d[ié]c",
+    },
+}
+_MONTH = f"(?i:{'|'.join([*_FOREIGN, 'nov', *_FOREIGN.values()])})"
 _WEEKDAY = r"(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +"
 _ORDINAL = r"(?:st|nd|rd|th)"
-_PART = rf"(\d{{1,2}}{_ORDINAL}?|{_MONTH}[A-Za-z]*)"
+_PART = rf"(\d{{1,2}}{_ORDINAL}?|{_MONTH}\pL*)"
 LIKE_A_DATE = (
     rf"^(\d{{4}}-\d\d($|-)|\d{{4}}[/年] ?\d+[/月]|({_MONTH}[A-Za-z]*\.? |\d\d/)(19|20)\d\d$|({_WEEKDAY})?"
-    rf"(\d{{4}}|{_PART})[-/. ]+{_PART}[-/., ]+\d{{2,4}}"
-    r"($|[ T,]+(at )?\d+:))"
+    rf"(\d{{4}}|{_PART})[-/. ]+(de )?{_PART}[-/., ]+(de )?\d{{2,4}}(\.?$|:.* \d{{4}}$|[ T,]+(at )?\d+:)"
+    rf"|(\d\d{_MONTH}\d\d|{_MONTH}-)\d\d$)"
 )
 _MOSTLY_ISO = 0.9
 _CLOCK = r"(?i)[ T,](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?[.\d]* ?(?P<half>[ap]?)"
@@ -96,9 +114,13 @@ def _days(cells: pa.Array, form: str) -> np.ndarray:
 
 def _date_part(cells: pa.Array, legacy: bool) -> pa.Array:
     spellings = [
-        (rf"^{_WEEKDAY}|日| at\b", ""),
+        (rf"^{_WEEKDAY}|日| (at|de)\b|\.$", ""),
+        # C's and Twitter's dates have the year after the time, and SAS's no separators.
+        (r" \d\d:\d\d:.* (\d{4})$", r" \1"),
+        (r"^(\d\d)(\pL{3})(\d{4})$", r"\1/\2/\3"),
+        *((rf"(?i)\b({foreign})\pL*", month) for month, foreign in _FOREIGN.items()),
         (rf"(\d){_ORDINAL}\b", r"\1"),
-        (rf"({_MONTH})[A-Za-z]+", r"\1"),
+        (rf"({_MONTH})\pL+", r"\1"),
         ("[年月]", "/"),
     ]
     for pattern, replacement in (*(() if legacy else spellings), (r"[ T,]+\d+:.*", ""), (r"[-/., ]+", "/")):

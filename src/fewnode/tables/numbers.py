@@ -11,6 +11,7 @@ from fewnode.tables.columns import Column, matches, text_bytes, trimmed, whole
 GAP = (
     r"(?i)^[(\[<]?(n[./ ]*[acd]\.?|k\. ?a\.?|nan|nat|null|none|nil|missing|unknown|undefined|blank|tb[acd]|"
     r"not? (available|applicable|known|data))[)\]>]?$|^([-–—?.*]+|\\N|#n/a|#nv|#[a-z/0]+[!?])$"
+    r"|^0000-00-00[ 0:]*$"
 )
 _CURRENCY_CODES = (
     "AED ARS AUD BDT BGN BHD BOB BRL BTC BYN CAD CHF CLP CNY COP CRC CZK DKK DOP DZD EGP ETB ETH EUR GBP GEL "
