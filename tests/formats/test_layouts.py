@@ -224,7 +224,7 @@ def test_a_matrix_from_a_data_frame_of_r_and_one_with_totals(put):
     frame = pd.DataFrame(RING, range(1, 6), [f"V{number}" for number in range(1, 6)])
     totals = frame.assign(Total=frame.sum(axis=1))
     totals.loc["Total"] = totals.sum()
-    for table in (frame, totals):
+    for table in (frame, totals, totals[:-1], totals.iloc[:, :-1]):
         np.testing.assert_array_equal(read_graph(put("m.csv", table.to_csv())).adjacency.toarray(), RING)
 
 
@@ -273,7 +273,7 @@ def test_cytoscape_without_edges(put):
     ["_id,_labels,age,_start,_end,_type", "_id:id,_labels:label,age:long,_start:id,_end:id,_type:label"],
 )
 def test_units_and_totals_in_an_apoc_export_are_no_nodes(put, links, header):
-    rows = ",,years,,,\n0,:User,30,,,\n1,:User,40,,,\n,,,0,1,KNOWS\nTotal,,,,,\n"
+    rows = ",,years,-,-,\n0,:User,30,,,\n1,:User,40,,,\n,,,0,1,KNOWS\nTotal,,70,0,1,\n"
     graph = read_graph(put("export.csv", f"{header}\n{rows}"))
     assert (links(graph), graph.n_nodes) == ({("0", "1"): 1}, 2)
 

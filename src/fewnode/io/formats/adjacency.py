@@ -83,6 +83,11 @@ def _numbers(table: pa.Table, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     return np.where(np.isnan(numbers.values), 0, numbers.values)[codes], numbers.unread[codes]
 
 
+def _ends_with_sums(names: list[str], matrix: sp.csr_array) -> bool:
+    named = bool(names) and says_total(names[-1] or "")
+    return named and np.allclose(matrix[:-1].sum(axis=0), matrix[-1:].toarray(), rtol=1e-3)
+
+
 def _read(sheet: Sheet, names_at: int | None) -> Document:
     places = [place for place in range(len(sheet.names)) if place != names_at]
     # A separator at the end of each line makes a last column without a name or values.
@@ -102,6 +107,12 @@ def _read(sheet: Sheet, names_at: int | None) -> Document:
         names += [] if names_at is None else trimmed(batch.column(names_at)).to_pylist()
         done += len(batch)
     columns = [sheet.names[place] for place in places]
+    matrix = sp.vstack(blocks).tocsr()
+    if _ends_with_sums(names, matrix):
+        names, matrix = names[:-1], matrix[:-1]
+    if _ends_with_sums(columns, matrix.T.tocsr()):
+        columns, matrix = columns[:-1], matrix[:, :-1]
+    n_rows = matrix.shape[0]
     if names_at is None:
         names = columns = columns if sheet.has_header else list(map(str, range(len(places))))
     # Names that differ only in punctuation share a key, so equal names are matched first.
@@ -109,16 +120,14 @@ def _read(sheet: Sheet, names_at: int | None) -> Document:
         name: row for row, name in enumerate(names)
     }
     order = np.array([row_of.get(name, row_of.get(_key(name), -1)) for name in columns])
-    if done != len(places) or not np.array_equal(np.sort(order), np.arange(done)):
+    if n_rows != len(columns) or not np.array_equal(np.sort(order), np.arange(n_rows)):
         odd = some(sorted(set(map(_key, names)) ^ set(map(_key, columns))), 3)
         raise InputError(
-            f"{sheet.name} looks like an adjacency matrix, but its {done:,} rows are not the nodes of its "
-            f"{len(places):,} columns{odd and f' (see {odd})'}. Give each node one row and one column."
+            f"{sheet.name} looks like an adjacency matrix, but its {n_rows:,} rows are not the nodes of its "
+            f"{len(columns):,} columns{odd and f' (see {odd})'}. Give each node one row and one column."
         )
-    ids, matrix = pa.array(names, TEXT), sp.vstack(blocks).tocsr()[:, np.argsort(order)]
-    if says_total(names[-1]) and np.allclose(matrix[:-1, :-1].sum(axis=1), matrix[:-1, -1].toarray().ravel()):
-        ids, matrix = ids[:-1], matrix[:-1, :-1]
-    edges = edges_of_matrix(sheet.name, sp.coo_array(matrix), ids)
+    ids = pa.array(names, TEXT)
+    edges = edges_of_matrix(sheet.name, sp.coo_array(matrix[:, np.argsort(order)]), ids)
     note = f"{sheet.name}: an adjacency matrix" + ("" if sheet.has_header else " without names")
     nodes = Sheet(sheet.name, pa.table({"id": ids}), place=sheet.place)
     return Document(

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.io.formats.document import Document
-from fewnode.tables.columns import TEXT, as_text, distinct_names, is_list, matches, trimmed
+from fewnode.tables.columns import TEXT, as_text, distinct_names, is_list, matches
 from fewnode.tables.sheet import Sheet
 
 _NODE_NAMES, _EDGE_NAMES = ("id", ":LABEL"), ("source", "target", "relation")
@@ -35,14 +35,19 @@ def export_in(sheet: Sheet) -> Document | None:
                 for name in table.column_names
                 if name.startswith(prefix) and name not in keys
             }
-            linked = trimmed(table[edge_keys[0]]).is_valid().to_numpy(zero_copy_only=False)
-            # A row of totals or units has neither labels nor a numbered id.
-            ids, labels = (as_text(table[key]).fill_null("") for key in node_keys)
-            listed = ~linked & (matches(ids, r"\d") | matches(ids, ".") & matches(labels, "."))
-            nodes = _part(sheet, table, listed, dict(zip(node_keys, _NODE_NAMES, strict=True)), properties)
+            listed, linked = (_are_records(table, own[0], own[-1]) for own in (node_keys, edge_keys))
+            nodes = _part(
+                sheet, table, listed & ~linked, dict(zip(node_keys, _NODE_NAMES, strict=True)), properties
+            )
             edges = _part(sheet, table, linked, dict(zip(edge_keys, _EDGE_NAMES, strict=True)), properties)
             return Document(replace(nodes, notes=()), replace(edges, directed=True))
     return None
+
+
+def _are_records(table: pa.Table, id_key: str, type_key: str) -> np.ndarray:
+    """A row of totals or units has neither a type nor a numbered id."""
+    ids, types, first = (as_text(table[key]).fill_null("") for key in (id_key, type_key, 0))
+    return matches(ids, r"\S") & (matches(types, r"\S") | matches(ids, r"\d") & ~matches(first, r"^\D+$"))
 
 
 def _part(
