@@ -13,6 +13,7 @@ from fewnode.io.formats import delimited
 from fewnode.io.formats.graphs import read_document
 from fewnode.io.read import read_graph
 from fewnode.io.source import Source
+from fewnode.labels.files import read_nodes
 
 PATH = {("a", "b"): 1, ("b", "c"): 1}
 WEIGHTED = {("a", "b"): 2, ("b", "c"): 0.5}
@@ -306,3 +307,8 @@ def test_a_class_called_label_does_not_hide_the_header(put):
         "n1": "a",
         "n2": "label",
     }
+
+
+@pytest.mark.parametrize(("text", "nodes"), [("a, b, c\n", ["a", "b", "c"]), ("a,red\n", ["a"])])
+def test_a_list_of_nodes_on_one_line(put, text, nodes):
+    assert read_nodes(put("like.txt", text), read_graph(put("g.sif", "a pp b c\n"))) == nodes

@@ -93,6 +93,7 @@ def test_a_corrected_copy_of_the_graph_is_kept(tmp_path, graph, results):
     path.write_text('d0">new<'.join(path.read_text().rsplit('d0">1<', 1)))
     with pytest.raises(InputError, match=r"has edited labels \(1\)"):
         protect_labels(path, graph)
+    assert read_labels(path, graph).labels == GIVEN | {"007": "new"}
 
 
 @pytest.mark.parametrize("kept", [slice(None), slice(9, 11)])

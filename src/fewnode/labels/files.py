@@ -84,6 +84,11 @@ def read_nodes(
 ) -> list[str]:
     """The distinct nodes that a file lists."""
     sheet = open_sheet(path, graph, own_dialect(path, dialect, graph_files), "candidates")
+    if len(sheet.head) == 1 and not sheet.has_header:
+        cells = pa.concat_arrays([trimmed(column) for column in sheet.head.columns]).drop_null()
+        # Ids may stand side by side on one line.
+        if 2 * sum(map(graph.knows, cells[:20].to_pylist())) > len(cells[:20]):
+            sheet = replace(sheet, head=pa.table({"node": cells}), place=lambda index: f"cell {index + 1}")
     name, places = id_column(sheet, sheet.names, graph.ids), np.arange(len(sheet.head))
     graph = graph.named_like(typed_ids(sheet, name, places))
     return graph_nodes(sheet, name, places, graph).unique().to_pylist()

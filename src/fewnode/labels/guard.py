@@ -9,11 +9,9 @@ import pyarrow as pa
 
 from fewnode.core.errors import InputError, some
 from fewnode.io.dialect import AS_SHOWN
-from fewnode.io.graph_copies import results_in
 from fewnode.io.outputs import edited_rows, has_check_digits, is_prediction, is_unchanged
-from fewnode.io.read import read_graph
 from fewnode.io.source import AnyPath
-from fewnode.io.write import atomic, is_graph_format
+from fewnode.io.write import atomic
 from fewnode.labels.edits import WRITTEN, predictions_in
 from fewnode.labels.sheets import as_typed, find_rows, open_sheet, sheet_names
 from fewnode.tables.columns import as_text, is_list, trimmed
@@ -44,9 +42,6 @@ def protect_labels(path: AnyPath | None, graph: Graph) -> list[str]:
 
 def _inspect(file: Path, graph: Graph) -> str | None:
     """What is typed in the file, in words. Empty if nothing is, and None if it cannot show that."""
-    if is_graph_format(file):
-        results = results_in(read_graph(file))
-        return "is a graph without fewnode's results" if results is None else _edits_in(results)
     if len(names := sheet_names(file)) > 1:
         return f"has the sheets {some(names)}, which may hold your labels"
     sheet = open_sheet(file, graph, AS_SHOWN, "candidates")

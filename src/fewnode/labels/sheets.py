@@ -13,8 +13,11 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.ids import NodeIds
 from fewnode.io.dialect import Dialect
 from fewnode.io.formulas import unguarded
-from fewnode.io.source import AnyPath, Source
+from fewnode.io.graph_copies import results_in
+from fewnode.io.read import read_graph
+from fewnode.io.source import AnyPath, Source, shown
 from fewnode.io.tables import open_table
+from fewnode.io.write import is_graph_format
 from fewnode.labels.cells import flag_values
 from fewnode.tables.columns import CLASS_NAMES, as_text, is_text, plain_name, usual_column
 from fewnode.tables.graph import Graph
@@ -30,7 +33,14 @@ GraphFiles = Sequence[AnyPath | None]
 
 
 def open_sheet(path: AnyPath, nodes: Graph | NodeIds | None, dialect: Dialect, role: str) -> Sheet:
-    """The whole table, without the guards against formulas. The `nodes` show whether it has a header."""
+    """The whole table, without the guards against formulas. The `nodes` show whether it has a header.
+
+    Of a copy of the graph that fewnode wrote, it is the table of results.
+    """
+    if is_graph_format(path):
+        if (results := results_in(read_graph(path))) is None:
+            raise InputError(f"{shown(path)} is a graph without fewnode's results. Give a table of nodes.")
+        return Sheet(shown(path), results, place=lambda index: f"node {index + 1}")
     is_node = None if nodes is None else nodes.knows
     # An option about the header is meant for the edges.
     sheet = open_table(
