@@ -113,6 +113,14 @@ def test_an_absurd_cell_or_row_changes_only_its_own_node(matrix, cells, absurd):
     assert np.abs(result[0]).max() < 10
 
 
+@pytest.mark.parametrize("mark", [-999, 99999])
+def test_nines_far_from_all_other_values_are_gaps(mark):
+    ages, missing = 20.0 + np.arange(N) % 50, np.arange(N) % 7 == 0
+    marked, blank = (graph_of({"age": np.where(missing, gap, ages)}) for gap in (mark, np.nan))
+    np.testing.assert_array_equal(encoded(marked), encoded(blank))
+    assert encoded(graph_of({"price": np.where(missing, 999, 10 * ages)}))[0, 0] > 1
+
+
 def test_a_rare_flag_is_not_absurd():
     assert encoded(graph_of({"flag": np.arange(N) < 3}))[:4, 0].round().tolist() == [8, 8, 8, 0]
 

@@ -1,5 +1,6 @@
 """From a matrix of raw numbers, perhaps with gaps, to one of the kinds of block."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -22,6 +23,8 @@ _SAME_SCALE = 10
 # More than those few may be a rare class, which must stay apart.
 _ABSURD_CELL, _ABSURD_ROW = 100, 5
 _FEW, _FEW_SHARE = 2, 0.002
+# A row of nines marks a gap if it lies this many times the range of the other values away.
+_FAR_MARK = 5
 # Counts may have a negative value in this share of the rows, where it is taken for a gap.
 _NEGATIVE_SLIPS = 0.01
 # The square of a larger one may not fit float32.
@@ -131,10 +134,12 @@ def _fit_numbers(matrix: np.ndarray) -> dict[str, np.ndarray]:
 
     Absurd values have no part in the statistics, and are cut to the furthest of the others.
     """
-    statistics = np.zeros((6, matrix.shape[1]))
+    statistics, marks = np.zeros((6, matrix.shape[1])), np.full(matrix.shape[1], np.inf)
     for number, column in enumerate(matrix.T):
         # Sorted, so that the sums come out the same in any order of rows.
         values = np.sort(column[np.isfinite(column)]).astype(np.float64)
+        marks[number] = _gap_mark(values)
+        values = values[values != marks[number]]
         if len(values) and values[0] < values[-1]:
             median = values[len(values) // 2]
             reach = _ABSURD_CELL * _usual(np.abs(values - median))
@@ -145,7 +150,18 @@ def _fit_numbers(matrix: np.ndarray) -> dict[str, np.ndarray]:
             spread = (high - low) or np.abs(sane - centre).mean()
             bent = np.arcsinh((sane - centre) / spread)
             statistics[:, number] = centre, 1 / spread, bent.mean(), 1 / bent.std(), least, most
-    return dict(zip(("centre", "stretch", "mean", "scale", "least", "most"), statistics.copy(), strict=True))
+    names = ("centre", "stretch", "mean", "scale", "least", "most", "mark")
+    return dict(zip(names, (*statistics.copy(), marks), strict=True))
+
+
+def _gap_mark(values: np.ndarray) -> float:
+    """Of sorted values, one such as -9999 that lies far beyond all others, however often it occurs."""
+    for mark in (*values[:1], *values[-1:]):
+        if re.fullmatch(r"-?9{3,}\.0", str(mark)) and len(others := values[values != mark]):
+            span = others[-1] - others[0]
+            if span and abs(mark - np.median(others)) > _FAR_MARK * span:
+                return mark
+    return np.inf
 
 
 def _standardised(
@@ -156,11 +172,12 @@ def _standardised(
     scale: np.ndarray,
     least: np.ndarray | float = -np.inf,
     most: np.ndarray | float = np.inf,
+    mark: np.ndarray | float = np.inf,
 ) -> np.ndarray:
     result = np.empty(matrix.shape, dtype=np.float32)
     for block, out in zip(_blocks(matrix), _blocks(result), strict=True):
         with np.errstate(invalid="ignore", over="ignore"):
-            bounded = np.where(np.isfinite(block), np.clip(block, least, most), np.nan)
+            bounded = np.where(np.isfinite(block) & (block != mark), np.clip(block, least, most), np.nan)
             values = (np.arcsinh((bounded - centre) * stretch) - mean) * scale
         # A row of zeros means that nothing is known, which a value at the mean must not pass for.
         out[:] = np.where(np.isfinite(values), np.where(values == 0, 1e-6 * (scale > 0), values), 0)
