@@ -90,3 +90,19 @@ def test_the_graph_is_encoded_while_the_ray_cluster_is_open(cli, files, monkeypa
     monkeypatch.setattr(fewnode.Auto, "encode", lambda *given: events.append("encode") or encode(*given))
     cli(f"{line} --ray-address local")
     assert events == ["local", "encode", "closed"]
+
+
+@pytest.mark.parametrize(("saved", "later"), [(900, 1100), (1100, 900)])
+def test_a_model_follows_its_nodes_when_two_kinds_come_to_share_ids(cli, tmp_path, saved, later):
+    for count in (saved, later):
+        rows = (
+            f"{user},{1000 + user % 2 * 10 + (user // 2 + k) % 7}\n"
+            for user in range(1, count)
+            for k in (1, 2, 3)
+        )
+        (tmp_path / f"{count}.csv").write_text("user_id,movie_id\n" + "".join(rows))
+    (tmp_path / "users.csv").write_text("user_id,label\n1,odd\n2,even\n3,odd\n4,even\n")
+    cli(f"classify {saved}.csv --labels users.csv --save model")
+    frame = cli(f"predict model {later}.csv").frame
+    assert frame.label.tolist() == [("even", "odd")[int(user) % 2] for user in frame.node]
+    assert len(frame) == later - 1

@@ -1,6 +1,7 @@
 """Opening a saved model, on the graph that it was saved with or on one that has grown since."""
 
 from collections.abc import Hashable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -8,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 import safetensors.torch
 
@@ -93,6 +95,8 @@ class SavedModel:
         `tables` are the labels that it is about to see. `base_labels` replace the saved ones in the
         output; nothing is learned from them.
         """
+        if (renamed := self._with_ids_of(graph)) is not None:
+            return renamed.prepared(graph, tables, base_labels)
         prepared = self._prepared(self._inputs(graph, tables, same_nodes=False))
         if not base_labels:
             return prepared
@@ -100,6 +104,8 @@ class SavedModel:
 
     def fitted(self, graph: Graph, more: LabelTable, keep_spelling: bool = False, **options: Any) -> Fitted:
         """The model on `graph`, with its own labels and `more`. `options` replace the saved task's."""
+        if (renamed := self._with_ids_of(graph)) is not None:
+            return renamed.fitted(graph, more, keep_spelling, **options)
         record = self.manifest["task"]
         options = {name: value for name, value in options.items() if value is not None}
         if record is None:
@@ -129,6 +135,28 @@ class SavedModel:
         return self._restored(
             prepared, replace(task, labels=labels, validation=validation or None, shares=shares)
         )
+
+    def _with_ids_of(self, graph: Graph) -> "SavedModel | None":
+        """User `7` becomes `user:7` once there is a movie 7 too. None if the ids are as they were."""
+        then, spaces = self.manifest["graph"], list(graph.ids.spaces)
+        if list(then["spaces"]) == spaces or not (then["kinds"] and graph.kinds and "graph" in self.files):
+            return None
+        now = dict(zip(_kinds_and_ids(graph), graph.ids.text.to_pylist(), strict=True))
+        own = self.own_graph()
+        name = {
+            old: now.get(key, old)
+            for key, old in zip(_kinds_and_ids(own), own.ids.text.to_pylist(), strict=True)
+        }
+        manifest = deepcopy(self.manifest)
+        manifest["graph"]["spaces"] = spaces
+        task, landmarks = manifest["task"] or {}, manifest["graph"]["landmarks"]
+        for holder, key in ((task, "candidates"), (landmarks, "nodes"), (landmarks, "neighbours")):
+            if holder.get(key):
+                holder[key] = [name[node] for node in holder[key]]
+        for labels in (*task.values(), *manifest["prepared"].values()):
+            if isinstance(labels, dict) and "nodes" in labels:
+                labels["nodes"] = {name[node]: target for node, target in labels["nodes"].items()}
+        return replace(self, manifest=manifest)
 
     def _inputs(self, graph: Graph, tables: Sequence[LabelTable], same_nodes: bool) -> Inputs:
         """Weights can serve other nodes with the same features. Labels cannot: they need the `same_nodes`."""
@@ -201,6 +229,17 @@ class SavedModel:
         several = any(isinstance(value, list) for value in saved.values())
         notes = [f"Dropped the labels of nodes that have left the graph: {some(gone)}."] if gone else []
         return replace(as_table(present, keep_spelling=True, multi_label=several), notes=tuple(notes))
+
+
+def _kinds_and_ids(graph: Graph) -> list[tuple[str, str]]:
+    """Each node's kind, and its id as the user's tables have it."""
+    assert graph.kinds is not None
+    rows = np.arange(graph.n_nodes)
+    bare, kinds = graph.ids.split(rows) or (
+        graph.ids.text.to_pylist(),
+        np.array(graph.kinds.names)[graph.kinds.codes],
+    )
+    return list(zip(kinds.tolist(), bare, strict=True))
 
 
 def _task_options(graph: Graph, record: Record) -> Record:
