@@ -44,16 +44,20 @@ def supports(data, shots):
     return [draw.task(data, fewnode.Auto.abilities).labels.rows for draw in FewLabels(shots).draw(data)]
 
 
+def fit_rows(data, model, rows, given=None):
+    """The prediction for every other node that has a class. Its classes are the data set's numbers."""
+    labels = Labels.from_rows(data.graph.ids, rows, (data.targets[rows] if given is None else given).tolist())
+    others = np.setdiff1d(np.flatnonzero(data.targets >= 0), rows)
+    return model.fit_many([Task(labels)])[0].predict_rows(others)
+
+
 def measure(data, model, rows, given=None):
     """Accuracy, calibration error, whether the stated range held, and the rows of the doubted labels."""
-    given = data.targets[rows] if given is None else given
-    others = np.setdiff1d(np.flatnonzero(data.targets >= 0), rows)
-    if len(set(given)) < 2:
-        return 100 * np.mean(data.targets[others] == given[0]), np.nan, np.nan, set()
-    found = model.fit_many([Task(Labels.from_rows(data.graph.ids, rows, given.tolist()))])[0].predict_rows(
-        others
-    )
-    right = np.array([*found.classes, -1])[found.targets] == data.targets[others]
+    if len(set(data.targets[rows])) < 2:
+        others = np.delete(data.targets, rows)
+        return 100 * np.mean(others[others >= 0] == data.targets[rows[0]]), np.nan, np.nan, set()
+    found = fit_rows(data, model, rows, given)
+    right = np.array([*found.classes, -1])[found.targets] == data.targets[found.rows]
     low, _, high = found.expected_accuracy()
     error = calibration_error(found.confidence, right)
     return 100 * right.mean(), error, low <= right.mean() <= high, set(found.review.doubtful)
@@ -183,9 +187,11 @@ def episodes():
         print(benchmark(name, {"auto": auto(name)}, protocols))
 
 
-TABLES = [suite, suggestions, wrong_labels, many_labels, other_graphs, episodes]
-
-if __name__ == "__main__":
-    for make in TABLES:
+def main(tables):
+    for make in tables:
         if make.__name__ in sys.argv[1:] or not sys.argv[1:]:
             make()
+
+
+if __name__ == "__main__":
+    main([suite, wrong_labels, many_labels, suggestions, other_graphs, episodes])

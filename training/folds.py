@@ -8,9 +8,8 @@ HELD_OUT = Path(__file__).with_name("held_out")
 # The weights that ship have seen no citation graph, so every comparison with a paper stays clean.
 FOLDS = {
     WEIGHTS: ("cora", "cora_ml", "citeseer", "pubmed"),
-    HELD_OUT / "1.safetensors": ("amazon_photo", "amazon_cs", "wisconsin", "facebook"),
-    HELD_OUT / "2.safetensors": ("blogcatalog", "flickr", "chameleon_filtered"),
-    HELD_OUT / "3.safetensors": ("coauthor_cs", "uai", "actor", "tolokers"),
+    HELD_OUT / "1.safetensors": ("amazon_photo", "amazon_cs", "facebook", "uai", "actor", "tolokers"),
+    HELD_OUT / "2.safetensors": ("blogcatalog", "flickr", "coauthor_cs", "chameleon_filtered", "wisconsin"),
 }
 
 

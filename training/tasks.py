@@ -6,68 +6,111 @@ import torch
 from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.views.catalogue import NAMES
 
-SHOTS = {1: 0.27, 2: 0.07, 3: 0.08, 5: 0.24, 10: 0.08, 20: 0.22, 60: 0.04}
-MOST_LABELS = 300
-FAINT = 0.07
+# Answers that are no class of the task: one that is not known or is given, and one of a class without labels.
+IGNORED, OTHER = -1, -2
+SHOTS = {1: 0.25, 2: 0.08, 3: 0.09, 5: 0.24, 10: 0.1, 20: 0.2, 60: 0.04}
+MOST_LABELS, POOL, ASKED = 320, 800, 320
+# How often a task has each trait.
+FAINT, MERGED, ONE_AGAINST_REST, EPISODES = 0.05, 0.05, 0.06, 0.1
+MISSING_CLASSES, WRONG_LABELS = 0.3, 0.1
+DRAWS = {"equal": 0.56, "random": 0.25, "picked": 0.12, "doubted": 0.07}
 
 
-def faint(views, targets, rng):
-    """Classes that the graph's clusters say little about: noise, and a cut in a random direction."""
-    n_classes = min(targets.max() + 1, rng.integers(2, 8))
-    signal = views.values[:, rng.choice([NAMES.index("features"), NAMES.index("columns")])].numpy()
-    scores = signal @ rng.normal(size=(signal.shape[1], n_classes))
-    scores = rng.uniform(0, 2) * scores + rng.gumbel(size=scores.shape) + 0.5 * rng.normal(size=n_classes)
-    changed = scores.argmax(1)
-    return changed if np.bincount(changed, minlength=n_classes).min() >= 4 else targets
+def choose(chances, rng):
+    return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
 
 
-def draw_task(views, targets, rng):
-    if rng.random() < FAINT:
-        targets = faint(views, targets, rng)
-    members = [
+def relabelled(views, targets, rng):
+    """Now and then, classes that the graph's clusters say less about."""
+    chance, n_classes = rng.random(), targets.max() + 1
+    if chance < FAINT:
+        signal = views.values[:, NAMES.index(rng.choice(["features", "columns"]))].numpy()
+        scores = signal @ rng.normal(size=(signal.shape[1], min(n_classes, rng.integers(2, 8))))
+        scores = (
+            rng.uniform(0, 2) * scores
+            + rng.gumbel(size=scores.shape)
+            + 0.5 * rng.normal(size=scores.shape[1])
+        )
+        changed = scores.argmax(1)
+    elif chance < FAINT + MERGED:
+        changed = (rng.permutation(n_classes) % rng.integers(2, max(3, n_classes)))[targets]
+    elif chance < FAINT + MERGED + ONE_AGAINST_REST:
+        changed = (targets == rng.integers(n_classes)).astype(int)
+    else:
+        return targets
+    changed = np.where(targets < 0, IGNORED, changed)
+    return changed if len(members_of(changed)) > 1 else targets
+
+
+def members_of(targets):
+    return [
         rows for target in range(targets.max() + 1) if len(rows := np.flatnonzero(targets == target)) >= 4
     ]
+
+
+def draw_task(views, targets, rng, missing=MISSING_CLASSES):
+    members = members_of(relabelled(views, targets, rng))
     large = [rows for rows in members if len(rows) >= 25]
-    if len(large) >= 2 and rng.random() < 0.2:
+    if len(large) >= 2 and rng.random() < EPISODES:
         return episodes(views, large, rng)
-    return whole_graph(views, members, rng)
+    return whole_graph(views, members, rng, missing)
 
 
-def whole_graph(views, members, rng, size=2):
-    """Equal or unequal label counts; sometimes of well-linked nodes; sometimes a few wrong."""
-    shots = min(rng.choice(list(SHOTS), p=list(SHOTS.values())), MOST_LABELS // len(members))
-    sizes = np.array([len(rows) for rows in members])
-    counts = np.full(len(members), shots)
-    uneven = rng.random() < 0.3
-    if uneven:
-        shares = sizes / sizes.sum() if rng.random() < 0.7 else rng.dirichlet(np.full(len(members), 2))
-        counts = rng.multinomial(max(shots, 2) * len(members), shares)
-    counts = np.clip(counts, 1, sizes // 2)
-    favour = np.ones(len(views.values))
-    if uneven and shots <= 5 and rng.random() < 0.5:
+def label_counts(sizes, rng, missing):
+    """Labels a class: equal, as a random draw gives them, or as a person picks. Some classes get none."""
+    labelled = np.ones(len(sizes), dtype=bool)
+    if len(sizes) > 2 and rng.random() < missing:
+        labelled = (
+            rng.permutation(len(sizes))
+            < np.clip(len(sizes) * rng.uniform(0.45, 0.95), 2, len(sizes) - 1) // 1
+        )
+    draw, shots = choose(DRAWS, rng), min(choose(SHOTS, rng), MOST_LABELS // labelled.sum())
+    counts = shots * labelled
+    if draw == "random":
+        shares, total = sizes * labelled, int(np.exp(rng.uniform(np.log(12), np.log(MOST_LABELS))))
+        counts = rng.multinomial(max(total, 2 * labelled.sum()), shares / shares.sum())
+        # Someone who has met only one class goes on until they find another.
+        counts[np.argsort(-shares)[:2]] = counts[np.argsort(-shares)[:2]].clip(1)
+    if draw in ("picked", "doubted"):
+        counts = labelled * max(shots, 2) * (sizes / sizes.mean()) ** rng.choice([0, 0, 0.5])
+        counts = np.ceil(counts * np.exp(rng.uniform(0.1, 0.7) * rng.normal(size=len(sizes)))).astype(int)
+    return np.minimum(counts, sizes // 2), draw
+
+
+def doubt(views, members):
+    """How likely a labelling loop is to ask about each node: most of all near the classes' borders."""
+    points = views.values[:, NAMES.index("diffused")]
+    centres = torch.nn.functional.normalize(torch.stack([points[rows].sum(0) for rows in members]))
+    return (1.1 - (8 * points @ centres.T).softmax(1).amax(1)).double().numpy()
+
+
+def whole_graph(views, members, rng, missing, size=2):
+    counts, draw = label_counts(np.array([len(rows) for rows in members]), rng, missing)
+    truth, favour = np.full(len(views.values), IGNORED), np.ones(len(views.values))
+    for own, count, target in zip(members, counts, np.cumsum(counts > 0) - 1, strict=True):
+        truth[own] = target if count else OTHER
+    if draw == "doubted":
+        favour = doubt(views, members)
+    if draw == "picked" and rng.random() < 0.4:
         favour += views.degrees.numpy()
 
     def pick(rows, count):
         return rng.choice(rows, count, replace=False, p=favour[rows] / favour[rows].sum())
 
     rows = np.stack([np.concatenate(list(map(pick, members, counts))) for _ in range(size)])
-    truth = np.full(len(views.values), -1)
-    for target, own in enumerate(members):
-        truth[own] = target
     given = truth[rows]
-    if shots >= 3 and rng.random() < 0.15:
+    if np.median(counts) >= 3 and rng.random() < WRONG_LABELS:
         for labels in given:
             swapped = rng.permutation(len(labels))[: max(2, len(labels) // 7)]
             labels[swapped] = labels[rng.permutation(swapped)]
 
-    pool = rng.permutation(len(truth))[:900]
-    asked = pool[truth[pool] >= 0][:300]
-    answers = np.stack([np.where(np.isin(asked, own), -1, truth[asked]) for own in rows])
-    rows, given, pool, asked, answers = map(torch.tensor, (rows, given, pool, asked, answers))
-    return Batch(views, rows, given, pool, closed=True), asked, answers
+    pool = rng.permutation(np.flatnonzero(truth != IGNORED))[:POOL]
+    answers = np.stack([np.where(np.isin(pool[:ASKED], own), IGNORED, truth[pool[:ASKED]]) for own in rows])
+    rows, given, pool, answers = map(torch.tensor, (rows, given, pool, answers))
+    return Batch(views, rows, given, pool, whole_graph=np.mean(truth != IGNORED) > 0.9), pool[:ASKED], answers
 
 
-def episodes(views, members, rng, size=12):
+def episodes(views, members, rng, size=8):
     """A few classes among others, with balanced or skewed queries, judged jointly or each alone."""
     ways, shots = min(len(members), rng.choice([2, 2, 5])), rng.choice([1, 1, 3, 5])
     skewed, drawn = rng.random() < 0.3, []
@@ -81,8 +124,5 @@ def episodes(views, members, rng, size=12):
         support = chosen[:, :shots].flatten(), np.arange(ways).repeat(shots)
         drawn.append((*support, chosen[:, 5:].flatten()[kept], classes[kept]))
     rows, given, asked, answers = (torch.tensor(np.stack(part)) for part in zip(*drawn, strict=True))
-    return (
-        Batch(views, rows, given, asked if rng.random() < 0.65 else asked[:, :0], closed=False),
-        asked,
-        answers,
-    )
+    pool = asked if rng.random() < 0.65 else asked[:, :0]
+    return Batch(views, rows, given, pool, whole_graph=False), asked, answers

@@ -1,22 +1,40 @@
 """Trains the weights of `auto`. Fold 0 is the one that ships. Usage: train.py [FOLD ...]."""
 
 import sys
+from collections import deque
+from copy import deepcopy
 
 import numpy as np
 import torch
 from folds import FOLDS
-from graphs import GENERATED, GENERATED_WEIGHT, KINDS, altered, block_model, documents
+from generators import accounts, block_model, documents, regions
+from pieces import KINDS, altered
 from safetensors.torch import save_file
-from tasks import draw_task
-from torch.nn.functional import cross_entropy
+from tasks import ASKED, IGNORED, OTHER, draw_task
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
+from typed_graphs import shared_neighbours
 
 from fewnode.datasets import SUITE, load_dataset
 from fewnode.features.encoder import Encoder
-from fewnode.methods.auto.network import Network
+from fewnode.methods.auto.network import Network, Solution
 from fewnode.methods.auto.views.build import build_views
 
-STEPS, TASKS_A_STEP = 1_200, 3
-CALIBRATION_TASKS, CALIBRATION_STEPS = 900, 500
+# How many graphs each generator makes, and how often each is drawn, beside the weights of `pieces.KINDS`.
+GENERATED = {documents: 100, accounts: 48, block_model: 36, shared_neighbours: 16, regions: 12}
+GENERATED_WEIGHT = 0.45
+TASKS_A_STEP = 2
+# All folds start from one classifier that has met only generated graphs.
+PRETRAINING = {"steps": 1_500, "rate": 0.006}
+TUNING = [{"steps": 3_000, "rate": 0.004, "kept": 4_000}] * 2 + [
+    {"steps": 2_000, "rate": 0.004, "kept": 3_000}
+]
+CALIBRATION_STEPS = DETECTION_STEPS = 1_000
+# A task counts as incomplete from this share of nodes in classes without labels.
+NOTICEABLE = 0.05
+# Such tasks are drawn more often than users are thought to bring them, and so weigh less.
+INCOMPLETE_WEIGHT = 0.55
+# The detector learns from this many nodes of each task.
+DETECTED = 128
 
 
 def examples(names):
@@ -26,29 +44,30 @@ def examples(names):
         features = Encoder.fit_transform(graph)[1]
         return source, weight, build_views(graph, features, seed=100, device=torch.device("cpu")), targets
 
+    for number, (make, copies) in enumerate(GENERATED.items()):
+        for seed in range(copies):
+            yield example("generated", GENERATED_WEIGHT, *make(np.random.default_rng([number, seed])))
     for name in names:
         data, rng = load_dataset(name), np.random.default_rng(SUITE.index(name))
-        yield from (example(name, weight, *altered(data, kind, rng)) for kind, weight in KINDS.items())
-    rng = np.random.default_rng(100)
-    for make in (block_model, documents):
-        yield from (example("generated", GENERATED_WEIGHT, *make(rng)) for _ in range(GENERATED))
+        yield from (example(name, weight, *altered(data, kind, rng)) for kind, weight in KINDS)
 
 
-def tasks(graphs, rng):
+def tasks(graphs, rng, **traits):
     weights = np.array([weight for _, weight, _, _ in graphs])
     while True:
-        yield draw_task(*graphs[rng.choice(len(graphs), p=weights / weights.sum())][2:], rng)
+        yield draw_task(*graphs[rng.choice(len(graphs), p=weights / weights.sum())][2:], rng, **traits)
 
 
-def descend(parameters, losses, steps, tasks_a_step, clip):
+def descend(module, losses, *, steps, rate, tasks_a_step=TASKS_A_STEP, clip=2.0, decay=0.1):
     """AdamW on gradients that are clipped task by task, so that no one hopeless task steers."""
+    parameters = list(module.train().parameters())
     groups = [
-        {"params": [part for part in parameters if part.dim() > 1], "weight_decay": 0.1},
+        {"params": [part for part in parameters if part.dim() > 1], "weight_decay": decay},
         {"params": [part for part in parameters if part.dim() <= 1], "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, 0.01, steps, pct_start=0.1, cycle_momentum=False
+        optimizer, rate, steps, pct_start=0.1, cycle_momentum=False
     )
     for _ in range(steps):
         total = 0
@@ -62,49 +81,103 @@ def descend(parameters, losses, steps, tasks_a_step, clip):
             part.grad = gradient.view_as(part)
         optimizer.step()
         schedule.step()
+    module.eval()
 
 
-def task_loss(network, batch, asked, answers):
-    """Log loss, less a smooth accuracy that does not care how sure the scores are."""
-    logits, _ = network.raw_logits(network.solve(batch), asked)
+def classifier_loss(solution, asked, answers):
+    """Log loss, less a smooth accuracy that does not care how sure the scores are.
+
+    Stage 2's logits get a little of the log loss too, since no gradient reaches them through the messages.
+    """
+    logits, members = solution.logits(asked)
+    answers = answers.clamp(min=-1)
     sharp = (5 * logits / logits.var(1, correction=0).mean().add(1e-6).sqrt()).softmax(1)
     right = sharp.gather(1, answers.clamp(min=0)[:, None])[:, 0][answers >= 0]
-    return cross_entropy(logits, answers, ignore_index=-1) - 1.5 * right.mean()
+    final, own = (cross_entropy(scores, answers, ignore_index=-1) for scores in (logits, members[:, 0]))
+    return 0.8 * final + 0.2 * own - 1.5 * right.mean()
 
 
-def train_stages(network, stream, steps=STEPS):
-    parameters = [part for name, part in network.named_parameters() if not name.startswith("calibrate")]
-    descend(parameters, (task_loss(network, *task) for task in stream), steps, TASKS_A_STEP, clip=2.0)
+def train_classifier(classifier, stream, *, steps, rate, kept=0):
+    """Gives what stage 4 would have read of the last `kept` tasks, by when the weights have about settled."""
+    records = deque(maxlen=kept)
+
+    def losses():
+        for number, (batch, asked, answers) in enumerate(stream):
+            solution = Solution(classifier, batch, calibrated_on=ASKED)
+            if number >= steps * TASKS_A_STEP - kept:
+                records.append(record(solution, asked, answers))
+            yield classifier_loss(solution, asked, answers)
+
+    descend(classifier, losses(), steps=steps, rate=rate)
+    return records
 
 
-def train_calibrator(network, stream, rng, count=CALIBRATION_TASKS):
-    solved = []
-    with torch.no_grad():
-        for _, (batch, asked, answers) in zip(range(count), stream, strict=False):
-            solution = network.solve(batch)
-            solved.append((*network.raw_logits(solution, asked), solution.summary, answers))
+@torch.no_grad()
+def record(solution, asked, answers):
+    evidence = solution.evidence()
+    return evidence, evidence.pool if solution.pool.shape[-1] else solution.scored(asked), answers
+
+
+def train_calibrator(calibrator, records, rng, *, steps):
+    """The Brier score and a little log loss, on the nodes of labelled classes."""
 
     def losses():
         while True:
-            logits, nodes, summary, answers = solved[rng.integers(len(solved))]
-            top = network.calibrate(logits, nodes, summary).softmax(1).amax(1).clamp(max=1 - 1e-6)
-            right = (logits.argmax(1) == answers).float()
-            yield torch.nn.functional.binary_cross_entropy(top[answers >= 0], right[answers >= 0])
+            evidence, scored, answers = records[rng.integers(len(records))]
+            logits, truth = (
+                calibrator(scored, calibrator.fit(evidence)).mT[answers >= 0],
+                answers[answers >= 0],
+            )
+            brier = (logits.softmax(1) - one_hot(truth, logits.shape[1])).square().sum(1).mean()
+            yield brier + 0.25 * cross_entropy(logits, truth)
 
-    descend(list(network.calibrate.parameters()), losses(), CALIBRATION_STEPS, 12, clip=10.0)
+    descend(calibrator, losses(), steps=steps, rate=0.006, tasks_a_step=6, clip=3.0)
 
 
-def train(graphs):
+def train_detector(detector, records, *, steps):
+    """Logistic losses: first of whether a task lacks a class, then of whether a node is in one."""
+    tasks, features, other, weights = [], [], [], []
+    for evidence, scored, answers in records:
+        if evidence.pool.logits.shape[2]:
+            some = torch.arange(DETECTED) % answers.shape[1]
+            tasks.append(evidence.task)
+            features.append(scored.features[:, some])
+            other.append((answers[:, some] == OTHER).float())
+            weights.append((answers[:, some] != IGNORED) / len(answers))
+    tasks, features, other, weights = map(torch.cat, (tasks, features, other, weights))
+    incomplete = (other.mean(1, keepdim=True) > NOTICEABLE).float()
+    weights *= 2 * torch.where(incomplete > 0, INCOMPLETE_WEIGHT, 1)
+
+    def of_tasks():
+        return binary_cross_entropy_with_logits(
+            detector.incomplete(tasks), incomplete, weights.amax(1, keepdim=True)
+        )
+
+    descend(detector.incomplete, iter(of_tasks, None), steps=steps // 4, rate=0.01, tasks_a_step=1, decay=1.0)
+
+    def of_nodes():
+        some, nodes = torch.randint(len(tasks), (512, 1)), torch.randint(DETECTED, (512, 6))
+        odds = detector(tasks[some[:, 0]], features[some, nodes])
+        return binary_cross_entropy_with_logits(odds, other[some, nodes], weights[some, nodes])
+
+    descend(detector.other, iter(of_nodes, None), steps=steps, rate=0.01, tasks_a_step=1)
+
+
+def main(numbers):
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    network, rng = Network(), np.random.default_rng(0)
-    train_stages(network, tasks(graphs, rng))
-    train_calibrator(network, tasks(graphs, rng), rng)
-    return network
+    every, pretrained = list(examples(SUITE)), Network()
+    generated = [graph for graph in every if graph[0] == "generated"]
+    train_classifier(pretrained.classifier, tasks(generated, np.random.default_rng(0)), **PRETRAINING)
+    for number, (path, left_out) in enumerate(FOLDS.items()):
+        if str(number) in numbers or not numbers:
+            network = deepcopy(pretrained)
+            stream = tasks([graph for graph in every if graph[0] not in left_out], np.random.default_rng(1))
+            records = train_classifier(network.classifier, stream, **TUNING[number])
+            train_calibrator(network.calibrator, records, np.random.default_rng(0), steps=CALIBRATION_STEPS)
+            train_detector(network.detector, records, steps=DETECTION_STEPS)
+            save_file(network.state_dict(), path)
 
 
 if __name__ == "__main__":
-    every = list(examples(SUITE))
-    for number, (path, left_out) in enumerate(FOLDS.items()):
-        if str(number) in sys.argv[1:] or not sys.argv[1:]:
-            save_file(train([graph for graph in every if graph[0] not in left_out]).state_dict(), path)
+    main(sys.argv[1:])

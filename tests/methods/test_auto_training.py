@@ -2,34 +2,36 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 
 from fewnode.datasets import SUITE
-from fewnode.methods.auto.network import Network, load_network
-
-TRAINING = Path(__file__).parents[2] / "training"
+from fewnode.methods.auto.network import Network
 
 
-def test_training_reaches_every_weight(monkeypatch):
-    monkeypatch.syspath_prepend(TRAINING)
+@pytest.fixture(autouse=True)
+def _training_scripts(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "training")
+
+
+def test_training_moves_every_weight(monkeypatch):
     train = import_module("train")
-    monkeypatch.setattr(train, "GENERATED", 1)
-    monkeypatch.setattr(train, "CALIBRATION_STEPS", 3)
+    monkeypatch.setattr(train, "GENERATED", dict.fromkeys(train.GENERATED, 1))
     torch.manual_seed(0)
     network, rng = Network(), np.random.default_rng(0)
-    stream = train.tasks(list(train.examples([])), rng)
+    before = {name: weight.clone() for name, weight in network.state_dict().items()}
+    stream = train.tasks(list(train.examples([])), rng, missing=1)
 
-    train.train_stages(network, stream, steps=3)
-    train.train_calibrator(network, stream, rng, count=3)
+    records = train.train_classifier(network.classifier, stream, steps=4, rate=0.01, kept=8)
+    train.train_calibrator(network.calibrator, records, rng, steps=4)
+    train.train_detector(network.detector, records, steps=16)
 
     for name, weight in network.named_parameters():
         assert weight.isfinite().all(), name
         assert weight.grad.any(), name
+        assert not torch.equal(weight, before[name]), name
 
 
-def test_each_graph_of_the_suite_has_weights_that_left_it_out(monkeypatch):
-    monkeypatch.syspath_prepend(TRAINING)
+def test_each_graph_of_the_suite_has_weights_that_left_it_out():
     folds = import_module("folds").FOLDS
     assert sorted(name for left_out in folds.values() for name in left_out) == sorted(SUITE)
-    networks = [load_network(path, torch.device("cpu")) for path in folds]
-    assert len({float(network.supervise.stiffness.sum()) for network in networks}) == len(folds)

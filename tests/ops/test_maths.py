@@ -10,7 +10,7 @@ from fewnode.ops.device import pick_device
 from fewnode.ops.linalg import top_directions
 from fewnode.ops.noise import random_signs, sample_rows
 from fewnode.ops.propagate import propagate, propagate_in_place
-from fewnode.ops.ridge import ridge
+from fewnode.ops.ridge import Ridge, ridge
 from fewnode.ops.sparse import SparseMatrix, gcn_operator
 
 
@@ -54,6 +54,15 @@ def test_leave_one_out_equals_refitting_without_each_point(width):
     solver, left_out = ridge(points, targets, weights)
     assert_close(targets @ solver, refit(slice(None)))
     assert_close(left_out, torch.stack([refit(torch.arange(9) != i) @ points[i] for i in range(9)], 1))
+
+
+@pytest.mark.parametrize("width", [3, 20])
+def test_the_intercept_is_that_of_a_constant_column_and_stays_when_a_point_is_left_out(width):
+    points, targets, weights = torch.randn(9, width) + 1, torch.randn(2, 9) + 2, torch.rand(9) + 0.5
+    slopes, intercept, left_out = Ridge(points, weights).fit(targets)
+    solver, _ = ridge(torch.cat([points, torch.ones(9, 1)], 1), targets, weights)
+    assert_close(torch.cat([slopes, intercept], 1), targets @ solver, atol=1e-3, rtol=0)
+    assert_close(left_out, ridge(points, targets - intercept, weights)[1] + intercept)
 
 
 def test_top_directions_span_the_exact_ones():

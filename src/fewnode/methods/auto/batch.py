@@ -1,7 +1,8 @@
-"""Tasks of one shape as tensors, and the measures that the gates read.
+"""Tasks of one shape as tensors, and what the gates are told of them.
 
-Shapes throughout `auto`: b tasks, c classes, l labels, p pool nodes, v views of width w, m members.
-Classes come before nodes, since a softmax over a short last dimension is many times slower.
+Shapes throughout `auto`: n nodes, b tasks, c classes, l labels, p pool nodes, r rows asked about, v views
+of width w, m members of an ensemble. Classes come before nodes, since a softmax over a short last
+dimension is many times slower. Only a field, which sparse products read, is (n, b, c).
 """
 
 from dataclasses import dataclass
@@ -18,21 +19,26 @@ from fewnode.methods.auto.views.build import Views
 CHECKED = 1_000
 # Its means are shrunk as if by this many labels that say nothing, and a label's weight is capped.
 PRIOR_LABELS, HEAVIEST_LABEL = 10, 3
-N_META_FEATURES = 7
+# More pool nodes a class than this make no difference to the gates.
+AMPLE_POOL = 150
+# The winner's lead among c standardised scores grows about as (c - 1) to this power.
+MARGIN_GROWTH = 0.35
+N_META_FEATURES = 11
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     """`rows` and `targets` are (b, l). `pool` is a sample of the candidates, (b, p), or (p,) if shared.
 
-    `closed` says that the task's classes are thought to cover the whole graph.
+    `whole_graph` says that about every node is a candidate. `shares` (b, c, 1) are NaN where not known.
     """
 
     views: Views
     rows: Tensor
     targets: Tensor
     pool: Tensor
-    closed: bool
+    whole_graph: bool
+    shares: Tensor | None = None
 
     @cached_property
     def labels(self) -> Tensor:
@@ -45,6 +51,22 @@ class Batch:
         return self.labels.sum(2, keepdim=True)
 
     @cached_property
+    def unlabelled(self) -> Tensor:
+        """Whether each node is, (b, n)."""
+        every = self.rows.new_ones(len(self.rows), len(self.views.values), dtype=torch.bool)
+        return every.scatter_(1, self.rows, False)
+
+    @cached_property
+    def points(self) -> Tensor:
+        """The labelled nodes' views, (b, l, v, w)."""
+        return self.views.at(self.rows)
+
+    @cached_property
+    def totals(self) -> Tensor:
+        """The sum of each class's labelled nodes, (b, c, v, w)."""
+        return (self.labels @ self.points.flatten(2)).unflatten(2, self.views.variance.shape)
+
+    @cached_property
     def balance(self) -> Tensor:
         """The weight (b, l) that would make the classes count alike."""
         return self.counts.mean(1) / self.counts[..., 0].gather(1, self.targets)
@@ -54,10 +76,14 @@ class Batch:
         return slice(None, None, -(-self.rows.shape[1] // CHECKED))
 
     @cached_property
+    def checkable(self) -> Tensor:
+        """(b, l). A class's only label is not: left out, it cannot be right."""
+        return self.counts[..., 0].gather(1, self.targets) > 1
+
+    @cached_property
     def loo_weights(self) -> Tensor:
-        """Weights (b, 1, checked). A class's only label has none: left out, it cannot be right."""
-        several = self.counts[..., 0].gather(1, self.targets) > 1
-        return (several * self.balance.clamp(max=HEAVIEST_LABEL))[:, None, self.checked]
+        """(b, 1, checked): each label's weight in leave-one-out evidence."""
+        return (self.checkable * self.balance.clamp(max=HEAVIEST_LABEL))[:, None, self.checked]
 
     @cached_property
     def loo_targets(self) -> Tensor:
@@ -68,34 +94,53 @@ class Batch:
     @cached_property
     def reliability(self) -> Tensor:
         """From 0 to 1, (b, 1): how much there is to check against."""
-        return self.loo_weights.sum(2) / (self.loo_weights.sum(2) + PRIOR_LABELS)
+        return self.loo_targets.sum((1, 2))[:, None]
 
     @cached_property
     def meta_features(self) -> Tensor:
-        """What kind of task this is, (b, N_META_FEATURES), each of order 1."""
+        """What kind of task this is, (b, N_META_FEATURES).
+
+        The last four tell labels that were drawn at random from those that were picked class by class.
+        """
         size, n_classes, n_labels = self.labels.shape
-        common = [
-            min(log(n_labels / n_classes), 4.5) / 2 - 0.7,
-            min(log(n_classes), 3.5) - 1.7,
-            min(log1p(self.pool.shape[-1] / n_classes), 3.5) / 2 - 1,
-            float(self.closed),
-            float(self.views.has_features),
+        counts, views = self.counts[..., 0], self.views
+        pooled = log1p(min(self.pool.shape[-1] / n_classes, AMPLE_POOL))
+        common = [log(n_labels / n_classes), log(n_classes), pooled]
+        common += [self.whole_graph, views.has_features, views.table is not None]
+        own = [
+            self.reliability[:, 0],
+            class_std(self.counts.log()),
+            (counts.var(1) / counts.mean(1)).log1p(),
+            ((counts == counts.amax(1, keepdim=True)).sum(1) - 1) / (n_classes - 1),
+            (counts == 1).sum(1) / n_labels,
         ]
-        own = [self.reliability, class_std(self.counts.log())[:, None]]
-        return torch.cat([self.labels.new_tensor(common).expand(size, -1), *own], 1)
-
-    def true_class_score(self, scores: Tensor) -> Tensor:
-        """The mean score (b, m) of the given class, from scores (b, m, c, checked)."""
-        return (scores.flatten(2) @ self.loo_targets.flatten(1)[..., None])[..., 0]
-
-    def evidence(self, left_out: Tensor) -> Tensor:
-        """How well members' scores (b, m, c, l) point to the given classes, (b, m)."""
-        return self.true_class_score(left_out[..., self.checked]) * (1.5 * self.margin_scale)
+        return torch.cat([counts.new_tensor(common).expand(size, -1), torch.stack(own, 1)], 1)
 
     @property
     def margin_scale(self) -> float:
         """Brings the winning class's standardised score to about 1, for any number of classes."""
-        return (self.labels.shape[1] - 1) ** -0.35
+        return (self.labels.shape[1] - 1) ** -MARGIN_GROWTH
+
+    def true_class_score(self, scores: Tensor) -> Tensor:
+        """The shrunk mean score (b, m) of the given class, from scores (b, m, c, checked)."""
+        return (scores.flatten(2) @ self.loo_targets.flatten(1)[..., None])[..., 0]
+
+    def above_chance(self, logits: Tensor) -> Tensor:
+        """(b, m): the chance that logits (b, m, c, checked) give the true class, with 0 for a guess."""
+        guess = 1 / self.labels.shape[1]
+        return self.true_class_score(logits.softmax(2) - guess) / (1 - guess)
+
+
+def read(field: Tensor, rows: Tensor) -> Tensor:
+    """(b, c, r) of a field (n, b, c), at rows (b, r) or (r,)."""
+    if rows.dim() == 1:
+        return field.index_select(0, rows).permute(1, 2, 0).float().contiguous()
+    return field[rows, torch.arange(field.shape[1], device=field.device)[:, None]].mT.float().contiguous()
+
+
+def mean_over_nodes(values: Tensor) -> Tensor:
+    """The mean over the last dimension, and 0 for an empty pool."""
+    return values.sum(-1) / max(values.shape[-1], 1)
 
 
 def centred(values: Tensor, dim: int = 1) -> Tensor:

@@ -16,10 +16,11 @@ from fewnode.core.limits import require_memory
 from fewnode.core.prediction import Review
 from fewnode.core.progress import track
 from fewnode.methods.auto.batch import Batch
-from fewnode.methods.auto.network import WEIGHTS, load_network
+from fewnode.methods.auto.network import WEIGHTS, Solution, load_network
 from fewnode.methods.auto.review import review_batch
+from fewnode.methods.auto.stages.shares import impose_shares
 from fewnode.methods.auto.views.build import Views, build_views, memory_needed
-from fewnode.methods.auto.views.catalogue import NAMES
+from fewnode.methods.auto.views.catalogue import EMBEDDED
 from fewnode.methods.base import Method
 from fewnode.methods.contract import Abilities, Inputs
 from fewnode.methods.settings import setting
@@ -27,11 +28,12 @@ from fewnode.ops.batching import in_batches
 from fewnode.ops.noise import sample_rows
 
 # For each effort: the sets of views that are averaged, and the candidates that self-training sees.
-EFFORTS = {"normal": (1, 2_048), "high": (4, 8_192)}
+EFFORTS = {"normal": (1, 4_096), "high": (4, 16_384)}
 POOL_A_CLASS = 40
+# With more than this share of the nodes labelled or candidates, the task is about the whole graph.
+WHOLE_GRAPH = 0.9
 # Scores (nodes x classes x tasks) held for one batch, and worked on at once.
 BATCH_SCORES, BLOCK_SCORES = 1_000_000, 131_072
-EMBEDDED = [NAMES.index(name) for name in ("diffused", "denoised_diffused", "diffused_denoised")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,11 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Method[list[Views], Answer]):
-    """Closed-form fits on eleven views of the graph, mixed by small gates trained on other graphs."""
+    """Closed-form fits on many views of the graph, mixed by small gates trained on other graphs."""
 
-    abilities = Abilities(uses_candidates=True, calibrated=True, savable=True)
+    abilities = Abilities(
+        uses_candidates=True, uses_shares=True, finds_other_classes=True, calibrated=True, savable=True
+    )
     weights: ClassVar[Path] = WEIGHTS
 
     effort: str = setting("normal", among=EFFORTS)
@@ -62,10 +66,10 @@ class Auto(Method[list[Views], Answer]):
 
     def adapt_many(self, encoding: list[Views], tasks: Sequence[Task]) -> list[Answer]:
         def solve(group: list[Task]) -> Iterator[Answer]:
-            chances, reviews = self._solve(self._batch(encoding[0], group))
+            chances, reviews = self._solve(encoding[0], group)
             for views in encoding[1:]:
-                chances += self._solve(self._batch(views, group))[0]
-            return map(Answer, chances.div_(len(encoding)), reviews)
+                chances += self._solve(views, group)[0]
+            return map(Answer, chances.div_(len(encoding))[:, :-1], reviews)
 
         return in_batches(solve, tasks, _shape, partial(_at_once, len(encoding[0].values)))
 
@@ -82,39 +86,56 @@ class Auto(Method[list[Views], Answer]):
         return fit.review
 
     def _batch(self, views: Views, tasks: Sequence[Task]) -> Batch:
-        labels, candidates = tasks[0].labels, tasks[0].candidates
-        size = max(EFFORTS[self.effort][1], POOL_A_CLASS * labels.n_classes)
+        first, device = tasks[0], views.values.device
+        size = max(EFFORTS[self.effort][1], POOL_A_CLASS * first.labels.n_classes)
         pool = views.sample[:size]
-        if candidates is not None:
+        if first.candidates is not None:
             every = (task.candidate_rows(len(views.keys)) for task in tasks)
             pool = np.stack([rows[sample_rows(views.keys[rows], size, self.seed)] for rows in every])
         given = np.stack([(task.labels.rows, task.labels.targets) for task in tasks], axis=1)
-        rows, targets, pooled = (torch.as_tensor(part, device=views.values.device) for part in (*given, pool))
-        closed = candidates is None or len(candidates) + len(labels) > 0.9 * len(views.keys)
-        return Batch(views, rows, targets, pooled, closed)
+        rows, targets, pooled = (torch.as_tensor(part, device=device) for part in (*given, pool))
+        n_included = len(first.candidate_rows(len(views.keys))) + len(first.labels)
+        shares = None
+        if first.shares is not None:
+            shares = torch.tensor(
+                np.stack([task.shares for task in tasks]), dtype=torch.float32, device=device
+            )[..., None]
+        return Batch(views, rows, targets, pooled, n_included > WHOLE_GRAPH * len(views.keys), shares)
 
     @torch.no_grad()
-    def _solve(self, batch: Batch) -> tuple[Tensor, list[Review]]:
-        device, n_nodes = batch.rows.device, len(batch.views.values)
-        n_scores = batch.counts.numel()
-        # Six fields of votes and the result, and in float32 two more on their way.
-        needed = n_nodes * n_scores * (6 * batch.views.values.itemsize + 8)
-        require_memory(needed, f"Fitting {batch.counts.shape[1]:,} classes", "Merge some classes")
+    def _solve(self, views: Views, tasks: Sequence[Task]) -> tuple[Tensor, list[Review]]:
+        """Chances (b, c + 1, n), the last for a class without labels."""
+        batch, n_nodes = self._batch(views, tasks), len(views.values)
+        (size, n_classes, _), device = batch.counts.shape, batch.rows.device
+        # Up to eight fields of messages and the result, and in float32 two more on their way.
+        needed = n_nodes * size * n_classes * (8 * views.values.itemsize + 8)
+        require_memory(needed, f"Fitting {n_classes:,} classes", "Merge some classes")
         network = load_network(self.weights, device)
-        solution = network.solve(batch)
-        chances = torch.empty(*batch.counts.shape[:2], n_nodes, device=device)
-        step = max(64, BLOCK_SCORES // n_scores)
+        solution = Solution(network.classifier, batch)
+        evidence = solution.evidence()
+        calibration = network.calibrator.fit(evidence)
+
+        chances = torch.zeros(size, n_classes + 1, n_nodes, device=device)
+        step = max(64, BLOCK_SCORES // (size * n_classes))
         for start in track(range(0, n_nodes, step), "Classifying"):
-            rows = torch.arange(start, min(start + step, n_nodes), device=device)
-            chances[..., start : start + step] = network.chances(solution, rows)
-        return chances, review_batch(solution, chances.take_along_dim(batch.rows[:, None], 2))
+            scored = solution.scored(torch.arange(start, min(start + step, n_nodes), device=device))
+            known, other = chances[..., start : start + step].split([n_classes, 1], 1)
+            # A class without labels shows only among candidates.
+            if batch.pool.numel() and not tasks[0].complete:
+                other[:, 0] = network.detector(evidence.task, scored.features).sigmoid()
+            known.copy_((1 - other) * network.calibrator(scored, calibration).softmax(1))
+        if batch.shares is not None:
+            for own, known, task in zip(chances, batch.shares, tasks, strict=True):
+                impose_shares(own, known, torch.as_tensor(task.candidate_rows(n_nodes), device=device))
+        return chances, review_batch(solution, chances)
 
 
-def _shape(task: Task) -> tuple[int, int, int | None]:
-    return task.labels.n_classes, len(task.labels), None if task.candidates is None else len(task.candidates)
+def _shape(task: Task) -> tuple[int, int, int | None, bool, bool]:
+    n_candidates = None if task.candidates is None else len(task.candidates)
+    return task.labels.n_classes, len(task.labels), n_candidates, task.complete, task.shares is None
 
 
 def _at_once(n_nodes: int, task: Task) -> int:
-    n_classes, n_labels, n_candidates = _shape(task)
+    n_classes, n_labels, n_candidates, *_ = _shape(task)
     # A labelled or pooled node holds all its views, which take about as much room as 64 scores.
     return BATCH_SCORES // max(n_nodes * n_classes, 64 * (n_labels + (n_candidates or 0)))

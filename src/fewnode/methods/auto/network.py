@@ -1,65 +1,83 @@
 """The four stages of a fit, and their weights, which `training/` makes."""
 
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from fewnode.methods.auto.batch import Batch
-from fewnode.methods.auto.stages.calibration import Calibrator, node_features
-from fewnode.methods.auto.stages.propagation import Messages, PropagationStage, pass_messages
-from fewnode.methods.auto.stages.self_training import SelfTrained, SelfTrainingStage
-from fewnode.methods.auto.stages.supervised import Supervised, SupervisedStage
+from fewnode.methods.auto.batch import Batch, read
+from fewnode.methods.auto.stages.calibration import (
+    Calibrator,
+    Detector,
+    Evidence,
+    Scored,
+    fit_features,
+    winner_features,
+)
+from fewnode.methods.auto.stages.novelty import Novelty
+from fewnode.methods.auto.stages.propagation import PropagationStage, left_out_members, pass_messages
+from fewnode.methods.auto.stages.self_training import SelfTrainingStage
+from fewnode.methods.auto.stages.supervised import SupervisedStage
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
+# Stage 4 is fitted on this many nodes of the pool.
+CALIBRATED_ON = 4_096
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """What the stages have worked out for a batch, from which any node's logits can be read."""
-
-    batch: Batch
-    start: Supervised
-    trained: SelfTrained
-    messages: Messages
-    mix: Tensor
-    summary: Tensor
-
-
-class Network(nn.Module):
+class Classifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.supervise = SupervisedStage()
         self.self_train = SelfTrainingStage()
         self.propagate = PropagationStage()
-        self.calibrate = Calibrator()
 
-    def solve(self, batch: Batch) -> Solution:
-        start = self.supervise(batch)
-        trained = self.self_train(batch, start)
-        messages = pass_messages(batch, trained)
-        return Solution(
-            batch, start, trained, messages, *self.propagate.weigh(batch, start, trained, messages)
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.classifier, self.calibrator, self.detector = Classifier(), Calibrator(), Detector()
+
+
+class Solution:
+    """The first three stages, run on a batch. Any node's logits can be read from it."""
+
+    def __init__(self, classifier: Classifier, batch: Batch, calibrated_on: int = CALIBRATED_ON) -> None:
+        self.batch, self.propagate, self.pool = batch, classifier.propagate, batch.pool[..., :calibrated_on]
+        self.start = classifier.supervise(batch)
+        self.trained = classifier.self_train(batch, self.start)
+        self.messages = pass_messages(batch, self.start, self.trained)
+        self.mix = self.propagate.weigh(batch, self.start, self.trained, self.messages)
+
+    def logits(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """(b, c, r) at rows (b, r) or (r,), and the members' scores (b, m, c, r)."""
+        members = self.messages.members(rows)
+        return self.propagate(members, read(self.messages.nodes, rows), self.mix), members
+
+    def scored(self, rows: Tensor) -> Scored:
+        """What stage 4 reads of some nodes."""
+        logits, members = self.logits(rows)
+        features = [winner_features(logits, members, self.batch.counts), read(self.messages.nodes, rows)]
+        return Scored(logits, torch.cat([*features, self.novelty.nodes(rows, logits.softmax(1))], 1).mT)
+
+    def evidence(self) -> Evidence:
+        """What stage 4 reads of the task."""
+        batch, pool = self.batch, self.scored(self.pool)
+        members = left_out_members(batch, self.start, self.trained, self.messages)
+        left_out = self.propagate(
+            members, 0 * read(self.messages.nodes, batch.rows[:, batch.checked]), self.mix
         )
+        task = [fit_features(batch, left_out, pool.logits), self.novelty.task, self.trained.state]
+        return Evidence(torch.cat(task, 1), batch.counts, pool)
 
-    def raw_logits(self, solution: Solution, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits (b, c, r) at rows (b, r) or (r,), and the node features that their calibration reads."""
-        members = solution.messages.read(rows)
-        degrees = (solution.batch.views.degrees[rows].log1p().clamp(max=6) / 2 - 1).expand(len(members), -1)
-        context = torch.cat([solution.summary, solution.trained.embedding], 1)
-        logits = self.propagate(members, degrees[:, None], solution.mix, context)
-        return logits, node_features(logits, members, degrees[:, None])
-
-    def chances(self, solution: Solution, rows: Tensor) -> Tensor:
-        """Calibrated probabilities, (b, c, r)."""
-        return self.calibrate(*self.raw_logits(solution, rows), solution.summary).softmax(1)
+    @cached_property
+    def novelty(self) -> Novelty:
+        return Novelty(self.batch, self.pool, self.logits(self.pool)[0].softmax(1))
 
 
 @cache
 def load_network(path: Path, device: torch.device) -> Network:
     network = Network()
     network.load_state_dict(load_file(path))
-    return network.requires_grad_(False).to(device)
+    return network.requires_grad_(False).eval().to(device)

@@ -1,133 +1,192 @@
-"""Stage 3: classes and labels are passed along the edges, then mixed node by node.
+"""Stage 3: classes and labels are passed along the edges and through shared words, then mixed node by node.
 
-    members = [Z, log P Q, log P^2 Q, log P^4 Q, PPR Y, P (Y - Q), P Q H]      each (n, c)
-    logits = sum_m a_m members_m + MLP(members, degree, task)
+    members = [Z, forest, log P Q, log P P Q, P Q H, PPR Y, P (Y - Q), W Q, P W Q]        each (n, c)
+    logits = sum_m a_m members_m + MLP(members, node, class, task)
 
-Z are stage 2's logits, Q their softmax, Y the labels, P the random walk and H the classes' affinity.
+Z are stage 2's logits, Q their softmax with the labels Y put in, P the random walk, H the classes'
+affinity, and W the graph of shared words.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from fewnode.methods.auto.batch import Batch, centred
-from fewnode.methods.auto.stages.gate import HIDDEN, Gate, near_zero
+from fewnode.methods.auto.batch import Batch, centred, mean_over_nodes, read
+from fewnode.methods.auto.stages.layers import HIDDEN, Gate, near_zero, perceptron
 from fewnode.methods.auto.stages.self_training import N_STATE, SelfTrained
 from fewnode.methods.auto.stages.supervised import Supervised
 from fewnode.methods.auto.views.store import ROWS_AT_ONCE
 
-MEMBERS = ("own", "one step", "two steps", "four steps", "labels nearby", "errors nearby", "kinds of link")
-N_SUMMARY = N_STATE + 2 * len(MEMBERS) + 2
-LABEL_STEPS, LABEL_DAMPING = 10, 0.9
+# Each member's weight where training starts.
+MEMBERS = {
+    "own": 0.9,
+    "forest": 0.1,
+    "one step": 0.0,
+    "two steps": 0.05,
+    "kinds of link": 0.1,
+    "labels nearby": 0.1,
+    "errors nearby": 0.1,
+    "shared words": 0.15,
+    "neighbours' words": 0.05,
+}
+N_MEASURES, N_CLASS_FEATURES, N_NODE_FEATURES, NODE_HIDDEN = 3, 8, 2, 12
+N_SUMMARY = N_STATE + 2 * HIDDEN
+# Labels travel this many steps on a dense graph, and four times as many on a sparse one.
+LABEL_STEPS = 10
 # Added to the neighbours' mean probabilities before their log is taken.
 FLOOR = 0.03
+# The members are compared on this many nodes of the pool.
+COMPARED = 1_024
 
 
 @dataclass(frozen=True, eq=False)
 class Messages:
-    """Fields over the whole graph, each (n, b, c), from which the members' scores are read.
+    """Fields from which the members' scores are read.
 
     `affinity` (b, c, c) is the log ratio of how often two classes are linked to how often by chance.
+    `nodes` (n, b, N_NODE_FEATURES) are the log degree, and how strongly the labels reach a node.
     """
 
     logits: Tensor
+    forest: Tensor
     steps: list[Tensor]
-    labels: Tensor
-    errors: Tensor
     affinity: Tensor
+    others: list[Tensor]
+    nodes: Tensor
 
-    def read(self, rows: Tensor) -> Tensor:
+    def members(self, rows: Tensor) -> Tensor:
         """The members' scores (b, m, c, r) at rows (b, r) or (r,)."""
-        steps = [_at(field, rows) for field in self.steps]
-        members = [_at(self.logits, rows), *((mean + FLOOR).log() for mean in steps), _at(self.labels, rows)]
-        return centred(torch.stack([*members, 3 * _at(self.errors, rows), self.affinity @ steps[0]], 1), 2)
+        steps = [read(field, rows) for field in self.steps]
+        members = [
+            read(self.logits, rows),
+            read(self.forest, rows),
+            *((mean + FLOOR).log() for mean in steps),
+        ]
+        members += [self.affinity @ steps[0], *(read(field, rows) for field in self.others)]
+        return centred(torch.stack(members, 1), 2)
 
 
-def _at(field: Tensor, rows: Tensor) -> Tensor:
-    return field[rows, torch.arange(field.shape[1], device=field.device)[:, None]].mT.float().contiguous()
+def pass_messages(batch: Batch, start: Supervised, trained: SelfTrained) -> Messages:
+    views, (size, n_classes, _) = batch.views, batch.labels.shape
+    n_nodes, device, kept = len(views.values), batch.rows.device, views.values.dtype
+    given, labels = (batch.rows, torch.arange(size, device=device)[:, None]), batch.labels.mT.to(kept)
+    nearby, strength = _propagate_labels(batch, given)
 
-
-def pass_messages(batch: Batch, trained: SelfTrained) -> Messages:
-    views = batch.views
-    size, n_classes, _ = batch.labels.shape
-    given = (batch.rows, torch.arange(size, device=batch.rows.device)[:, None])
-    labels, kept = batch.labels.mT, views.values.dtype
-
-    def step(field: Tensor) -> Tensor:
-        return (views.walk @ field.flatten(1)).view_as(field)
-
-    def placed(values: Tensor) -> Tensor:
-        return values.new_zeros(len(views.values), size, n_classes).index_put_(given, values)
-
-    sources = labels / batch.counts.mT / views.degrees[batch.rows, None].clamp(min=1)
-    nearby = _propagate_labels(step, placed(sources), given, sources).to(kept)
-
-    logits, chances = (views.values.new_empty(len(views.values), size, n_classes) for _ in range(2))
-    for start in range(0, len(views.values), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        own = trained.weights.flatten(2) @ views.values[rows].float().flatten(1).T + trained.bias
+    logits, chances = (views.values.new_empty(n_nodes, size, n_classes) for _ in range(2))
+    for rows in (slice(first, first + ROWS_AT_ONCE) for first in range(0, n_nodes, ROWS_AT_ONCE)):
+        own = trained.rule.logits(views.values[rows].float(), start.forest[rows].permute(1, 2, 0))
         logits[rows], chances[rows] = own.permute(2, 0, 1), own.softmax(1).permute(2, 0, 1)
-    errors = step(placed((labels - chances[given]).to(kept)))
-    chances = chances.index_put(given, labels.to(kept))
-    steps = [step(chances)]
-    steps.append(step(steps[0]))
-    steps.append(step(step(steps[1])))
+    # The gates learn what to make of the messages; they do not shape them.
+    chances = chances.detach()
+    errors = views.step(torch.zeros_like(chances).index_put_(given, 3 * (labels - chances[given])))
+    chances = chances.index_put_(given, labels)
+    steps = [views.step(chances)]
+    steps.append(views.step(steps[0]))
+
+    words = [chances.new_zeros(size, n_classes).expand_as(chances)] * 2
+    if views.words is not None:
+        lift = views.words.lift(chances.flatten(1).float()).view_as(chances)
+        lift = lift.div_(lift[views.sample].square().mean((0, 2))[:, None].sqrt() + 1e-9).to(kept)
+        words = [lift, views.step(lift)]
 
     sample = torch.cat([batch.rows[:, batch.checked], batch.pool.expand(size, -1)], 1)
-    links = _at(chances, sample) @ _at(steps[0], sample).mT
+    links = read(chances, sample) @ read(steps[0], sample).mT
     links = links + links.mT + 1 / n_classes
     expected = links.sum(1, keepdim=True) * links.sum(2, keepdim=True) / links.sum((1, 2), keepdim=True)
-    return Messages(logits, steps, nearby, errors, (links / expected).log())
+    degrees = views.degrees.log1p().clamp(max=6)[:, None].expand_as(strength) / 2 - 1
+    nodes = torch.stack([degrees, strength], 2)
+    return Messages(logits, start.forest, steps, (links / expected).log(), [nearby, errors, *words], nodes)
 
 
-def _propagate_labels(
-    step: Callable[[Tensor], Tensor], field: Tensor, given: tuple[Tensor, Tensor], sources: Tensor
-) -> Tensor:
-    """Personalised PageRank from each class's labels, standardised in each row, however faint."""
-    for _ in range(LABEL_STEPS):
-        field = step(field).mul_(LABEL_DAMPING).index_put_(given, sources, accumulate=True)
+def _propagate_labels(batch: Batch, given: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+    """Personalised PageRank from each class's labels, at equal mass.
+
+    Gives a field that is standardised in each row, however faint, and (n, b) from -1 to 1 for how faint.
+    """
+    views = batch.views
+    steps = round(LABEL_STEPS * views.reach**2)
+    sources = batch.labels.mT / batch.counts.mT / views.degrees[batch.rows, None].clamp(min=1)
+    field = sources.new_zeros(len(views.values), *batch.counts.shape[:2]).index_put_(given, sources)
+    for _ in range(steps):
+        field = views.step(field).mul_(1 - 1 / steps).index_put_(given, sources, accumulate=True)
     field -= field.mean(2, keepdim=True)
-    return field.div_(field.norm(dim=2, keepdim=True).add_(1e-18).div_(field.shape[2] ** 0.5))
+    contrast = field.norm(dim=2).div_(field.shape[2] ** 0.5).add_(1e-18)
+    # Once the walks have mixed, each node holds about steps / volume.
+    strength = (contrast * (views.degrees.sum() + 1) / steps).log_().div_(4).tanh_()
+    return field.div_(contrast[..., None]).to(views.values.dtype), strength
 
 
-def _hit_rates(batch: Batch, start: Supervised) -> Tensor:
-    """(b, 2): how far the leave-one-out accuracy is above chance, on a plain and on a steep scale."""
-    chance = 1 / batch.labels.shape[1]
-    hits = batch.true_class_score((8 * start.left_out[:, None, :, batch.checked]).softmax(2))
-    lift = (hits - chance * batch.reliability) / (1 - chance)
-    return torch.cat([4 * lift - 2 * batch.reliability, (6 * lift).tanh() * 2 - 2 * batch.reliability], 1)
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """The members' `weights` (b, m), and each class's biases (b, 1 + NODE_HIDDEN, c, 1) of logit and MLP."""
+
+    weights: Tensor
+    by_class: Tensor
 
 
 class PropagationStage(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.gate = Gate(torch.tensor([0.9, 0.0, 0.05, 0.1, 0.1, 0.1, 0.1]), 2, N_STATE)
-        self.node = nn.Linear(len(MEMBERS) + 2, 12, bias=False)
-        self.task = nn.Linear(N_SUMMARY + HIDDEN, 12)
-        self.out = near_zero(nn.Linear(12, 1, bias=False))
+        self.gate = Gate(torch.zeros(len(MEMBERS)), N_MEASURES, N_STATE + HIDDEN)
+        self.classes = perceptron(N_CLASS_FEATURES + N_SUMMARY, 1 + NODE_HIDDEN)
+        self.node = nn.Linear(len(MEMBERS) + N_NODE_FEATURES + 1, NODE_HIDDEN, bias=False)
+        self.out = near_zero(nn.Linear(NODE_HIDDEN, 1, bias=False))
 
-    def weigh(
-        self, batch: Batch, start: Supervised, trained: SelfTrained, messages: Messages
-    ) -> tuple[Tensor, Tensor]:
-        """The members' weights (b, m), and all that is known of the task as a whole, (b, N_SUMMARY)."""
-        at_labels = messages.read(batch.rows[:, batch.checked])
-        at_labels = torch.cat([start.left_out[:, None, :, batch.checked], at_labels[:, 1:]], 1)
-        evidence = (batch.true_class_score(at_labels) * batch.margin_scale).tanh()
-        in_pool = messages.read(batch.pool[..., :512])
-        agreement = (in_pool * in_pool[:, :1].softmax(2)).sum((2, 3)) / max(in_pool.shape[3], 1)
-        measures = [evidence, (agreement / 2).tanh()]
-        return self.gate(measures, trained.state)[0], torch.cat(
-            [trained.state, *measures, _hit_rates(batch, start)], 1
+    def weigh(self, batch: Batch, start: Supervised, trained: SelfTrained, messages: Messages) -> Mix:
+        at_labels, in_pool = (
+            left_out_members(batch, start, trained, messages),
+            messages.members(batch.pool[..., :COMPARED]),
         )
+        size = (mean_over_nodes(in_pool.square()).mean(2) + 1e-2).sqrt()
+        agreement = mean_over_nodes((in_pool * in_pool[:, :1].softmax(2)).sum(2))
+        measures = (
+            torch.stack([batch.true_class_score(at_labels) / size, agreement / size], 2) * batch.margin_scale
+        )
+        context = torch.cat([trained.state, trained.embedding], 1)
+        weights, embedding = self.gate(torch.cat([measures.asinh(), size.log()[..., None]], 2), context)
 
-    def forward(self, members: Tensor, degrees: Tensor, mix: Tensor, context: Tensor) -> Tensor:
-        """Logits (b, c, r) from the members' scores and the nodes' log degrees (b, 1, r)."""
-        logits = (mix[:, None] @ members.flatten(2)).view_as(members[:, 0])
-        extra = torch.stack([2 * logits.softmax(1), degrees.expand_as(logits)], 1)
-        inputs = torch.cat([members / 2, extra], 1).flatten(2)
-        hidden = torch.baddbmm(
-            self.task(context)[..., None], self.node.weight.expand(len(mix), -1, -1), inputs
-        )
-        return logits + (self.out.weight.expand(len(mix), -1, -1) @ hidden.tanh()).view_as(logits)
+        summary = torch.cat([context, embedding], 1)
+        classes = _class_features(batch, start, trained, messages, in_pool)
+        by_class = self.classes(torch.cat([classes, summary[:, None].expand(-1, classes.shape[1], -1)], 2))
+        return Mix(weights.new_tensor(list(MEMBERS.values())) + weights / 4, by_class.mT[..., None])
+
+    def forward(self, members: Tensor, nodes: Tensor, mix: Mix) -> Tensor:
+        """Logits (b, c, r) from the members' scores (b, m, c, r) and the nodes' features (b, k, r)."""
+        size, _, n_classes, _ = members.shape
+        logits = (mix.weights[:, None] @ members.flatten(2)).view_as(members[:, 0]) + mix.by_class[:, 0]
+        nodes = nodes[:, :, None].expand(-1, -1, n_classes, -1)
+        inputs = torch.cat([members / 2, 2 * logits.softmax(1)[:, None], nodes], 1).flatten(2)
+        hidden = (self.node.weight.expand(size, -1, -1) @ inputs).unflatten(2, logits.shape[1:])
+        hidden = (hidden + mix.by_class[:, 1:]).tanh().flatten(2)
+        return logits + (self.out.weight.expand(size, -1, -1) @ hidden).view_as(logits)
+
+
+def left_out_members(batch: Batch, start: Supervised, trained: SelfTrained, messages: Messages) -> Tensor:
+    """(b, m, c, checked): the members' scores at the labels, as nearly without each own label as is cheap."""
+    members = messages.members(batch.rows[:, batch.checked])
+    fitted = centred(torch.stack([trained.rule.left_out, start.out_of_bag], 1)[..., batch.checked], 2)
+    # These two are mostly the label's own echo.
+    honest = members.new_tensor([name not in ("two steps", "labels nearby") for name in MEMBERS])
+    return torch.cat([fitted, members[:, 2:]], 1) * honest[:, None, None]
+
+
+def _class_features(
+    batch: Batch, start: Supervised, trained: SelfTrained, messages: Messages, in_pool: Tensor
+) -> Tensor:
+    """(b, c, N_CLASS_FEATURES): hints at each class's share, and at how well it is known."""
+    counts, names = batch.counts[..., 0], list(MEMBERS)
+    voters = in_pool[:, [names.index(name) for name in ("own", "one step", "labels nearby")]]
+    shares = (voters.softmax(2).sum(3) + 1).log().unbind(1)
+    # The views are centred on the graph, so the larger a class, the nearer to 0 is its mean.
+    length = (batch.totals.square().sum((2, 3)) / counts.square() + 1e-2).log()
+    recall = (trained.rule.left_out.softmax(1) * batch.labels).sum(2) / (counts + 2)
+    features = [
+        *shares,
+        counts.log(),
+        length,
+        recall,
+        start.rule.bias[..., 0],
+        messages.affinity.diagonal(0, 1, 2),
+    ]
+    return centred(torch.stack(features, 2))

@@ -1,39 +1,50 @@
 """Stage 2: self-training. The candidates' soft classes move each class's centre in every view.
 
-q_j = softmax(t logits(x_j))                              (c,) for each node j of the pool
-mu_kv = mean of x_jv, weighted by q_jk, with the labels   (w,) for each class k and view v
-logits(x) = sum_v a_v mu_v x_v + stage 1 + log shares + a ridge fit to the errors at the labels
+    q_j = softmax(t logits(x_j) + offsets towards the labels' shares)      (c,) for each node j of the pool
+    mu_kv = mean of x_jv, weighted by q_jk, with the labels                (w,) for each class k and view v
+    logits(x) = sum_m a_m member_m(x) + stage 1 + log shares + a ridge fit to the errors at the labels
+
+Each view gives three members: its own k-means, the cosine to mu, and a linear discriminant about mu.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, einsum, nn
+from torch.nn.functional import normalize, pad
 
-from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred, class_std
-from fewnode.methods.auto.stages.gate import HIDDEN, Gate, near_zero
-from fewnode.methods.auto.stages.supervised import Supervised, score_scale
-from fewnode.methods.auto.views.catalogue import KINDS
+from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred, class_std, mean_over_nodes, read
+from fewnode.methods.auto.stages import supervised
+from fewnode.methods.auto.stages.layers import HIDDEN, Gate, perceptron
+from fewnode.methods.auto.stages.shares import share_offsets, with_known
+from fewnode.methods.auto.stages.supervised import Rule, Supervised, score_scale
+from fewnode.methods.auto.views.catalogue import KINDS, NAMES
 from fewnode.ops.cluster import soft_k_means
 
 # The gate is asked once a round, and its answer serves for all of the round's steps.
 STEPS = (1, 1, 2)
-SEPARATE_STEPS = 5
-N_STATE = N_META_FEATURES + 6
-# Each view gives three members: its own k-means, and the shared classes' centres, plain and whitened.
-FAMILIES = 3
-START = {"features": 0.03, "near": 0.02, "far": 0.08, "structure": 0.02, "columns": 0.01}
-# Added to a view's variances before whitening by them.
+K_MEANS_STEPS, SINKHORN_STEPS = 5, 3
+# A label's weight in a centre, on top of its weight as a node of the pool.
+LABEL_WEIGHT = 0.5
+# Added to a view's variances within the classes before whitening by them.
 WHITENING_FLOOR = 0.025
+# Clusters are judged on this many nodes of the pool, and compared with those of two views that share nothing.
+JUDGED, INDEPENDENT = 768, [NAMES.index("denoised_features"), NAMES.index("structure")]
+FAMILIES = 3
+N_STATE = N_META_FEATURES + 8
+N_VIEW_MEASURES = supervised.N_MEASURES + 1 + 6
+# Where training starts: the members' relative weights, by kind of view.
+START = {"features": 3.0, "near": 2.0, "far": 6.0, "structure": 2.0, "columns": 1.0}
+# The `controls` of `_combine` lie between 0 and these. Unbounded, the steps can swing from class to class.
+LARGEST_CONTROLS = (3.0, 1.5, 0.6, 0.8, 6.0)
 
 
 @dataclass(frozen=True, eq=False)
 class SelfTrained:
-    """Logits are `weights` (b, c, v, w) times a node's views, plus `bias` (b, c, 1)."""
+    """`state` (b, N_STATE) says how it went, and `embedding` (b, HIDDEN) what the gate saw in the views."""
 
-    weights: Tensor
-    bias: Tensor
+    rule: Rule
     state: Tensor
     embedding: Tensor
 
@@ -41,84 +52,129 @@ class SelfTrained:
 class SelfTrainingStage(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.gate = Gate(torch.tensor([START[kind] for kind in KINDS] * 2 + [0.02] * len(KINDS)), 9, N_STATE)
-        self.sharpness = near_zero(nn.Linear(N_STATE, 1))
-        self.controls = nn.Sequential(nn.Linear(N_STATE + HIDDEN, 16), nn.Tanh(), near_zero(nn.Linear(16, 4)))
+        start = torch.tensor([START[kind] for kind in KINDS] * FAMILIES).log()
+        self.gate = Gate(start, N_VIEW_MEASURES + 3, N_STATE)
+        self.assignment = perceptron(N_STATE, 2, hidden=16)
+        self.controls = perceptron(N_STATE + HIDDEN, len(LARGEST_CONTROLS))
 
     def forward(self, batch: Batch, start: Supervised) -> SelfTrained:
-        by_view = batch.views.at(batch.pool)
-        pool = by_view.flatten(-2)
-        weights, bias = start.weights, torch.zeros_like(batch.counts)
-        logits = first = weights.flatten(2) @ pool.mT
-        if not pool.shape[-2]:
-            state = _state(batch, start, logits, first, len(STEPS))
-            return SelfTrained(weights, bias, state, bias.new_zeros(len(bias), HIDDEN))
+        pool, forest = batch.views.at(batch.pool), read(start.forest, batch.pool)
+        rule = start.rule
+        logits = first = rule.logits(pool, forest)
+        if not logits.shape[2]:
+            state = _state(batch, start, rule, logits, first, len(STEPS))
+            return SelfTrained(rule, state, state.new_zeros(len(state), HIDDEN))
 
-        # Each view also clusters by itself, since the views err apart.
-        seeds, sharpness = start.totals.transpose(1, 2), 5 + 2 * log(weights.shape[1] / 2)
-        separate = soft_k_means(
-            by_view.transpose(-2, -3), seeds, sharpness=sharpness, steps=SEPARATE_STEPS, anchor=1.0
-        ).transpose(1, 2)
+        clusters, by_view = _cluster(batch, pool)
+        by_view = torch.cat([start.measures, by_view], 2).repeat(1, FAMILIES, 1)
         for number, steps in enumerate(STEPS):
-            state = _state(batch, start, logits, first, number)
-            temperature = (self.sharpness(state)[..., None] + 0.4).exp()
+            state = _state(batch, start, rule, logits, first, number)
+            sharpness, pull = self.assignment(state)[..., None, None].unbind(1)
             for step in range(steps):
-                chances = (logits * temperature).softmax(1)
-                sizes, totals = chances.sum(2, keepdim=True), (chances @ pool).view_as(weights)
-                means = (totals + start.totals / 2) / (sizes + batch.counts / 2)[..., None]
-                members = _members(separate, means, batch.views.variance)
+                chances = _assign(batch, logits * (sharpness + 0.4).exp(), (pull - 1).sigmoid())
+                sizes = chances.sum(2, keepdim=True) + LABEL_WEIGHT * batch.counts
+                totals = (chances @ pool.flatten(-2)).view_as(batch.totals) + LABEL_WEIGHT * batch.totals
+                means, shares = totals / sizes[..., None], sizes / sizes.sum(1, keepdim=True)
+                members, biases = _members(clusters, means, shares, batch.views.variance)
                 if not step:
-                    mix, embedding = self.gate(_measures(batch, start, members, means, totals), state)
+                    measures = torch.cat([by_view, _measures(batch, members, means, shares)], 2)
+                    mix, embedding = self.gate(measures, state)
+                    mix = mix.softmax(1).view(len(mix), 1, FAMILIES, -1)
                     controls = self.controls(torch.cat([state, embedding], 1))
-                moved = (members * mix.view(len(mix), 1, FAMILIES, -1, 1)).sum(2)
-                weights, bias = _combine(batch, start, moved, sizes, controls)
-                logits = weights.flatten(2) @ pool.mT + bias
-        return SelfTrained(weights, bias, _state(batch, start, logits, first, len(STEPS)), embedding)
+                moved = (members * mix[..., None]).sum(2), (biases * mix).sum((2, 3))[..., None]
+                rule = _combine(batch, start, *moved, shares, controls)
+                logits = rule.logits(pool, forest)
+        return SelfTrained(rule, _state(batch, start, rule, logits, first, len(STEPS)), embedding)
 
 
-def _members(separate: Tensor, means: Tensor, variance: Tensor) -> Tensor:
-    """The weights (b, c, FAMILIES, v, w) of rules that give scores of about unit size."""
-    directions = torch.stack([means, means / (variance + WHITENING_FLOOR)], 2)
-    lengths = ((directions * means[:, :, None]).sum(4, keepdim=True) + 1e-4).sqrt()
-    members = centred(torch.cat([separate[:, :, None], directions / lengths], 2))
-    return members / score_scale(members, variance)[:, None, ..., None]
+def _assign(batch: Batch, logits: Tensor, pull: Tensor) -> Tensor:
+    """Soft classes (b, c, p), drawn towards the labels' shares by `pull`, and wholly to known shares."""
+    shares = normalize(batch.counts, p=1)
+    if batch.shares is not None:
+        shares, pull = with_known(shares, batch.shares), torch.where(batch.shares.isnan(), pull, 1)
+    return (logits + share_offsets(logits.softmax(1), shares, pull, SINKHORN_STEPS)).softmax(1)
+
+
+@torch.no_grad()
+def _cluster(batch: Batch, pool: Tensor) -> tuple[Tensor, Tensor]:
+    """Each view's own k-means from the labels, since the views err apart: centres (b, c, v, w).
+
+    Also (b, v, 6) measures of whether those clusters are the classes, which need no second label of a class.
+    """
+    n_classes, points = batch.counts.shape[1], pool.transpose(-2, -3)
+    sharpness = 5 + 2 * log(n_classes / 2)
+    seeds = batch.totals.transpose(1, 2)
+    centres = soft_k_means(points, seeds, sharpness=sharpness, steps=K_MEANS_STEPS, anchor=1.0)
+
+    cosines = einsum("...cw,...pw->...cp", centres, points[..., :JUDGED, :])
+    chances = (sharpness * cosines).softmax(2)
+    shares, deviations = chances.mean(3), normalize(centred(chances, 3).flatten(2), dim=2, eps=1e-3)
+    at_labels = (sharpness * centres @ batch.points[:, batch.checked].permute(0, 2, 3, 1)).softmax(2)
+    labels_kept = (at_labels * batch.labels[:, None, :, batch.checked]).sum(2).mean(2)
+    compactness = (chances * cosines).sum(2).mean(2)
+    evenness = torch.special.entr(shares).sum(2) / log(n_classes)
+    leading_variance = batch.views.variance[:, : n_classes - 1].sum(1).expand_as(evenness)
+    agreements = (deviations @ deviations[:, INDEPENDENT].mT).unbind(2)
+    measures = [labels_kept, compactness, evenness, leading_variance, *agreements]
+    return centres.transpose(1, 2), torch.stack(measures, 2)
+
+
+def _members(clusters: Tensor, means: Tensor, shares: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+    """The weights (b, c, FAMILIES, v, w) and biases (b, c, FAMILIES, v) of rules with scores of unit size."""
+    squares = means.square()
+    within = (variance - (shares[..., None] * squares).sum(1, keepdim=True)).clamp(min=0) + WHITENING_FLOOR
+    directions = means * (squares.sum(3, keepdim=True) + 1e-4).rsqrt()
+    members = centred(torch.stack([clusters, directions, means / within], 2))
+    biases = pad(centred((squares / within).sum(3))[:, :, None] / -2, (0, 0, FAMILIES - 1, 0))
+    scale = score_scale(members, variance, biases)[:, None]
+    return members / scale[..., None], biases / scale
 
 
 def _combine(
-    batch: Batch, start: Supervised, moved: Tensor, sizes: Tensor, controls: Tensor
-) -> tuple[Tensor, Tensor]:
+    batch: Batch, start: Supervised, weights: Tensor, bias: Tensor, shares: Tensor, controls: Tensor
+) -> Rule:
     """Add the first stage and the class shares, then a ridge fit to what that gets wrong at the labels."""
-    keep, by_share, by_count, correction = controls[..., None, None].unbind(1)
-    reliability = batch.reliability[..., None]
-    weights = (keep + 0.05 + 0.4 * reliability)[..., None] * start.weights + moved
-    bias = (by_share + 0.15) * centred((sizes + 1).log()) + (by_count + 0.2) * centred(batch.counts.log())
-    errors = batch.labels - (weights.flatten(2) @ start.points.mT + bias).softmax(1)
-    return weights + ((3 * correction + 2) * reliability * errors @ start.solver).view_as(weights), bias
-
-
-def _measures(
-    batch: Batch, start: Supervised, members: Tensor, means: Tensor, totals: Tensor
-) -> list[Tensor]:
-    """How well each member agrees with the present classes and with the labels, and its view's evidence."""
-    classes = torch.stack(
-        [totals / batch.pool.shape[-1], start.totals / batch.counts[..., None] / means.shape[1]]
+    controls = (controls - 0.3).sigmoid() * controls.new_tensor(LARGEST_CONTROLS)
+    move, keep, by_share, by_count, correction = controls[..., None, None].unbind(1)
+    weights = move[..., None] * weights
+    bias = move * bias + by_share * centred(shares.log()) + by_count * centred(batch.counts.log())
+    # The pool sets the members' centres, so what they say of a labelled node is as good as left out.
+    left_out = weights.flatten(2) @ batch.points.flatten(2).mT + bias + keep * start.rule.left_out
+    rule = Rule(
+        weights + keep[..., None] * start.rule.weights,
+        bias + keep * start.rule.bias,
+        keep * start.rule.forest_weight,
+        left_out,
     )
-    agreement, fidelity = (members * classes[:, :, :, None]).sum((2, 5)).flatten(2) * batch.margin_scale
-    gap = (centred(means).square().sum((1, 3)) / (means.shape[1] - 1) + 1e-4).log() / 2 + 1
-    by_view = [gap, start.evidence, 2 * centred(start.evidence), start.contrast, 4 * start.trust]
-    by_member = [agreement, 2 * centred(agreement), fidelity, 2 * centred(fidelity)]
-    return [*by_member, *(measure.repeat(1, FAMILIES) for measure in by_view)]
+    errors = batch.labels - rule.logits(batch.points, start.out_of_bag).softmax(1)
+    weights, bias, left_out = start.joint.fit(correction * batch.reliability[..., None] * errors)
+    weights = rule.weights + weights.view_as(rule.weights) * start.emphasis
+    return replace(rule, weights=weights, bias=rule.bias + bias, left_out=rule.left_out + left_out)
 
 
-def _state(batch: Batch, start: Supervised, logits: Tensor, first: Tensor, number: int) -> Tensor:
+def _measures(batch: Batch, members: Tensor, means: Tensor, shares: Tensor) -> Tensor:
+    """(b, m, 3): each member's agreement with the soft classes and the labels, and its centres' distance."""
+    n_classes = means.shape[1]
+    classes = torch.stack([shares[..., None] * means, batch.totals / batch.counts[..., None] / n_classes], 4)
+    agreements = einsum("bcfvw,bcvwk->bfvk", members, classes).flatten(1, 2) * batch.margin_scale
+    distance = (centred(means).square().sum((1, 3)) / (n_classes - 1) + 1e-3).log()
+    return torch.cat([agreements, distance.repeat(1, FAMILIES)[..., None]], 2)
+
+
+def _state(batch: Batch, start: Supervised, rule: Rule, logits: Tensor, first: Tensor, number: int) -> Tensor:
     """The task's meta-features, and how the self-training is going, (b, N_STATE)."""
-    chances, size = logits.softmax(1), max(logits.shape[2], 1)
-    shares = centred((chances.sum(2, keepdim=True) + 1).log())
-    sure = chances.amax(1).sum(1) / size
-    unmoved = (chances * first.softmax(1)).sum((1, 2)) / size
-    hits = batch.true_class_score(start.left_out[:, None, :, batch.checked].softmax(2))[:, 0]
-    like_counts = (shares * centred(batch.counts.log())).mean((1, 2))
-    state = [2 * sure - 1, 2 * unmoved - 1, 2 * hits, class_std(shares), like_counts.tanh()]
-    return torch.cat(
-        [batch.meta_features, torch.stack([*state, torch.full_like(sure, number / 2 - 0.5)], 1)], 1
-    )
+    chances, drawn = logits.softmax(1), normalize(batch.counts, p=1)
+    shares = normalize(chances.sum(2, keepdim=True) + 1, p=1).log()
+    left_out = torch.stack([start.rule.left_out, rule.left_out], 1)[..., batch.checked]
+    before, after = batch.above_chance(3 * left_out).unbind(1)
+    state = [
+        mean_over_nodes(chances.amax(1)),
+        mean_over_nodes((chances * first.softmax(1)).sum(1)),
+        before,
+        after - before,
+        class_std(shares),
+        (centred(shares) * centred(drawn.log())).mean((1, 2)).tanh(),
+        ((drawn * (drawn.log() - shares)).sum((1, 2)) + 0.02).log(),
+        torch.full_like(before, number),
+    ]
+    return torch.cat([batch.meta_features, torch.stack(state, 1)], 1)

@@ -1,9 +1,10 @@
-"""Stage 1: a ridge regression on each view and one on all, mixed by their leave-one-out scores.
+"""Stage 1: a ridge regression on each view, one on all, and a forest, mixed by their leave-one-out scores.
 
-    W_v = argmin_W  sum_i b_i |W x_iv - y_i|^2 + |W|^2        (c, w) for each view v
-    logits(x) = sum_v a_v W_v x_v / s_v + a_all W_all x / s_all
+    W_v, b_v = argmin  sum_i u_i |W x_iv + b - y_i|^2 + |W|^2 + |b|^2       (c, w) and (c,) for each view v
+    logits(x) = sum_v a_v (W_v x_v + b_v) / s_v + a_forest log forest(x)
 
-y are centred one-hot classes, b evens the classes out, s scales scores to unit size, and a is a gate's mix.
+y are centred one-hot classes, u evens the classes out, s scales scores to unit size, and a is a gate's mix.
+The sum includes the regression on all views, each weighted by a gate of its own.
 """
 
 from dataclasses import dataclass
@@ -12,81 +13,130 @@ import torch
 from torch import Tensor, nn
 
 from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred
-from fewnode.methods.auto.stages.gate import Gate
+from fewnode.methods.auto.stages.layers import Gate
 from fewnode.methods.auto.views.catalogue import NAMES
-from fewnode.ops.ridge import ridge
+from fewnode.ops.ridge import Ridge
+from fewnode.ops.trees import grow_forest
 
 # 1 would make the classes count alike, and 0 the labels.
 BALANCE_POWER = 0.6
+# Added to the forest's probabilities before their log is taken, as a share of a guess.
+FOREST_FLOOR = 0.03
+N_MEASURES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """`weights` (b, c, v, w) on a node's views, `bias` (b, c, 1), and the weight (b, 1, 1) of the forest.
+
+    `left_out` (b, c, l) are the logits of the labelled nodes, each without its own label.
+    """
+
+    weights: Tensor
+    bias: Tensor
+    forest_weight: Tensor
+    left_out: Tensor
+
+    def logits(self, points: Tensor, forest: Tensor) -> Tensor:
+        """(b, c, r), from views ([b,] r, v, w) and the forest's scores (b, c, r)."""
+        return self.weights.flatten(2) @ points.flatten(-2).mT + self.bias + self.forest_weight * forest
 
 
 @dataclass(frozen=True, eq=False)
 class Supervised:
-    """`weights` (b, c, v, w) give logits; `left_out` (b, c, l) are those of the labels, each unseen.
+    """`measures` (b, v, N_MEASURES + 1) end with each view's share of the mix.
 
-    `evidence`, `contrast` and `trust` are (b, v): each view's leave-one-out score, how far apart it
-    puts the classes, and its share of the mix. `totals` (b, c, v, w) sum each class's labelled nodes.
+    `forest` is a field of scores and `out_of_bag` (b, c, l) those of the labels; both are 0 without a table.
+    `joint` is the regression on all views, times `emphasis` (b, 1, v, 1).
     """
 
-    weights: Tensor
-    left_out: Tensor
-    evidence: Tensor
-    contrast: Tensor
-    trust: Tensor
-    totals: Tensor
-    points: Tensor
-    solver: Tensor
+    rule: Rule
+    measures: Tensor
+    forest: Tensor
+    out_of_bag: Tensor
+    joint: Ridge
+    emphasis: Tensor
 
 
-def score_scale(weights: Tensor, variance: Tensor) -> Tensor:
-    """The typical size (b, ..., v) of the scores that weights (b, c, ..., v, w) give over the graph."""
-    return ((weights.square().sum(1) * variance).sum(-1) / (weights.shape[1] - 1) + 1e-6).sqrt()
+def score_scale(weights: Tensor, variance: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The typical size (b, ..., v) of the scores of weights (b, c, ..., v, w) and a bias (b, c, ..., v)."""
+    squares = (weights.square().sum(1) * variance).sum(-1) + (0 if bias is None else bias.square().sum(1))
+    return (squares / (weights.shape[1] - 1) + 1e-6).sqrt()
 
 
 class SupervisedStage(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.joint_gate = Gate(torch.full((len(NAMES),), 0.3), 3, N_META_FEATURES)
-        self.mix_gate = Gate(torch.tensor([0.08] * len(NAMES) + [0.3]), 3, N_META_FEATURES)
-        self.stiffness = nn.Parameter(torch.full((len(NAMES) + 1,), 4.0))
+        self.joint_gate = Gate(torch.zeros(len(NAMES)), N_MEASURES, N_META_FEATURES)
+        self.mix_gate = Gate(
+            torch.tensor([0.08] * len(NAMES) + [0.3, 0.3]).log(), N_MEASURES, N_META_FEATURES
+        )
+        self.stiffness = nn.Parameter(torch.full((len(NAMES) + 2,), 3.5))
 
     def forward(self, batch: Batch) -> Supervised:
-        points, variance = batch.views.at(batch.rows), batch.views.variance
-        targets, balance = centred(batch.labels), batch.balance**BALANCE_POWER
-        size, n_classes, _ = targets.shape
+        variance, targets, balance = batch.views.variance, centred(batch.labels), batch.balance**BALANCE_POWER
 
-        solvers, left_out = ridge(points.transpose(1, 2), targets[:, None], balance[:, None])
-        alone = (targets[:, None] @ solvers).transpose(1, 2)
-        scale = score_scale(alone, variance)
+        weights, bias, left_out = Ridge(batch.points.transpose(1, 2), balance[:, None]).fit(targets[:, None])
+        weights, bias = weights.transpose(1, 2), bias[..., 0].mT
+        scale = score_scale(weights, variance, bias)
+        measures = _measures(batch, left_out, scale)
+
+        emphasis = self.joint_gate(measures, batch.meta_features)[0]
+        emphasis = nn.functional.softplus(2 * emphasis - 1).add(1e-6).sqrt()[:, None, :, None]
+        joint = Ridge((batch.points * emphasis).flatten(2), balance)
+        joint_weights, joint_bias, joint_left_out = joint.fit(targets)
+        joint_weights = joint_weights.view_as(weights) * emphasis
+        joint_scale = score_scale(joint_weights.flatten(2)[:, :, None], variance.flatten(), joint_bias)
+
+        forest, out_of_bag = _forest_scores(batch, balance)
+        left_out = torch.cat([left_out, torch.stack([joint_left_out, out_of_bag], 1)], 1)
+        scale = torch.cat([scale, joint_scale, torch.ones_like(joint_scale)], 1)
+        measures = torch.cat([measures, _measures(batch, left_out[:, -2:], scale[:, -2:])], 1)
         left_out = left_out / scale[..., None, None]
-        emphasis, _ = self.joint_gate(_measures(batch, left_out, scale), batch.meta_features)
-        emphasis = nn.functional.softplus(4 * emphasis - 2).add(1e-6).sqrt()[:, None, :, None]
 
-        solver, joint_left_out = ridge((points * emphasis).flatten(2), targets, balance)
-        solver = (solver.view_as(points) * emphasis).flatten(2)
-        joint = (targets @ solver).view_as(alone)
-        joint_scale = score_scale(joint, variance).norm(dim=1, keepdim=True)
-        left_out = torch.cat([left_out, (joint_left_out / joint_scale[..., None])[:, None]], 1)
-        scales = torch.cat([scale, joint_scale], 1)
-
-        measures = _measures(batch, left_out, scales)
-        mix = _stack(self.mix_gate(measures, batch.meta_features)[0], self.stiffness.exp(), left_out, batch)
-        raw = (mix / scales)[:, None, :, None]
-        return Supervised(
-            weights=alone * raw[:, :, :-1] + joint * raw[:, :, -1:],
+        prior = nn.functional.softplus(self.mix_gate(measures, batch.meta_features)[0])
+        mix = _stack(prior, self.stiffness.exp(), left_out, batch)
+        by_view, by_joint, by_forest = (mix / scale)[:, None].split([len(NAMES), 1, 1], 2)
+        rule = Rule(
+            weights=weights * by_view[..., None] + joint_weights * by_joint[..., None],
+            bias=(bias * by_view).sum(2, keepdim=True) + joint_bias * by_joint,
+            forest_weight=by_forest,
             left_out=(mix[..., None, None] * left_out).sum(1),
-            evidence=measures[0][:, :-1],
-            contrast=measures[2][:, :-1],
-            trust=mix[:, :-1],
-            totals=(batch.labels @ points.flatten(2)).view(size, n_classes, *variance.shape),
-            points=points.flatten(2),
-            solver=solver,
         )
+        measures = torch.cat([measures, mix[..., None]], 2)[:, :-2]
+        return Supervised(rule, measures, forest, out_of_bag, joint, emphasis)
 
 
-def _measures(batch: Batch, left_out: Tensor, scale: Tensor) -> list[Tensor]:
-    evidence = batch.evidence(left_out)
-    return [evidence, 2 * centred(evidence), (scale * left_out.shape[2] ** 0.5).log() / 2 + 1]
+def _forest_scores(batch: Batch, balance: Tensor) -> tuple[Tensor, Tensor]:
+    """Centred log probabilities: a field, and (b, c, l) out of bag."""
+    views, (size, n_classes, _) = batch.views, batch.labels.shape
+    if views.table is None:
+        return balance.new_zeros(size, n_classes).expand(len(views.values), -1, -1), 0 * batch.labels
+
+    def scores(chances: Tensor) -> Tensor:
+        return centred(chances.add_(FOREST_FLOOR / n_classes).log_())
+
+    field, out_of_bag = views.values.new_empty(len(views.values), size, n_classes), []
+    for task, (rows, targets) in enumerate(zip(batch.rows, batch.targets, strict=True)):
+        forest, unseen = grow_forest(
+            views.table[rows], targets, batch.labels[task] @ balance[task], views.seed
+        )
+        field[:, task] = scores(forest.predict(views.table))
+        out_of_bag.append(scores(unseen).T)
+    return field, torch.stack(out_of_bag)
+
+
+def _measures(batch: Batch, left_out: Tensor, scale: Tensor) -> Tensor:
+    """(b, m, N_MEASURES), from left-out scores (b, m, c, l) and their typical size (b, m) over the graph."""
+    scores = left_out[..., batch.checked] / scale[..., None, None]
+    size = (scores.square().mean((2, 3)) + 1e-2).sqrt()
+    measures = [
+        batch.true_class_score(scores) * batch.margin_scale,
+        batch.above_chance(3 * scores / size[..., None, None]),
+        (scale * scores.shape[2] ** 0.5 + 1e-2).log(),
+        size.log(),
+    ]
+    return torch.stack(measures, 2)
 
 
 def _stack(prior: Tensor, stiffness: Tensor, left_out: Tensor, batch: Batch) -> Tensor:

@@ -1,41 +1,60 @@
-"""All the views of one graph."""
+"""All that `auto` works out of a graph before it sees a label."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from fewnode.features.blocks import Features
+from fewnode.features.blocks import Block, Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
 from fewnode.methods.auto.views.signals import Signals
 from fewnode.methods.auto.views.store import Slot, Store, view_layout
+from fewnode.methods.auto.views.words import WordGraph
 from fewnode.ops.sparse import SparseMatrix
 from fewnode.tables.graph import Graph
+
+# The trees read the narrowest blocks of features, up to this many columns and cells in all.
+TABLE_COLUMNS, TABLE_CELLS = 256, 36_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """`values` is (n, views, width), each row of each view about unit length, or zero if it is unknown."""
+    """`values` is (n, views, width), each row of each view about unit length, or zero if it is unknown.
+
+    `table` (n, any) holds single columns, their means at one and two steps, and degrees.
+    `sample` is rows in a random order that follows the ids. `reach` runs from 1 (dense) to 2 (sparse).
+    """
 
     values: Tensor
     variance: Tensor
+    table: Tensor | None
+    words: WordGraph | None
     walk: SparseMatrix
     degrees: Tensor
+    reach: float
     keys: np.ndarray
     sample: np.ndarray
     has_features: bool
+    seed: int
 
     def at(self, rows: Tensor) -> Tensor:
         """(*rows.shape, views, width) in float32. index_select copies whole rows, and indexing does not."""
         return self.values.index_select(0, rows.flatten()).unflatten(0, rows.shape).float()
 
+    def step(self, field: Tensor) -> Tensor:
+        """The mean of `field` (n, ...) over each node's neighbours."""
+        return (self.walk @ field.flatten(1)).view_as(field)
+
 
 def memory_needed(graph: Graph, features: Features) -> float:
-    """Bytes: the views, the reduced features, a few columns on their way, and two operators."""
+    """Bytes: the views, the reduced features, a few columns on their way, the table and two operators."""
     width, dtype = view_layout(graph.n_nodes)
     reduced = sum(min(block.matrix.shape[1], 4 * width) for block in features.blocks)
-    return graph.n_nodes * ((len(NAMES) + 3) * width + reduced) * dtype.itemsize + 12 * graph.undirected.nnz
+    table = 12 * sum(block.matrix.shape[1] for block in _table_blocks(features))
+    a_node = ((len(NAMES) + 3) * width + reduced) * dtype.itemsize + table
+    return graph.n_nodes * a_node + 12 * graph.undirected.nnz
 
 
 def build_views(graph: Graph, features: Features, *, seed: int, device: torch.device) -> Views:
@@ -43,7 +62,37 @@ def build_views(graph: Graph, features: Features, *, seed: int, device: torch.de
     signals, store = Signals(graph, features, seed, device), Store(NAMES, graph.ids.keys, seed, device)
     for name, view in VIEWS.items():
         view.build(Slot(store, name), signals)
-    variance = store.values[store.sample].float().square().mean(0)
-    degrees = torch.as_tensor(np.diff(signals.walk.indptr), dtype=torch.float32, device=device)
+
+    narrow = _table_blocks(features)
+    counts = [block.matrix for block in features.blocks if block.kind == "counts" and block not in narrow]
     walk = SparseMatrix.from_scipy(signals.walk, device)
-    return Views(store.values, variance, walk, degrees, graph.ids.keys, store.sample, bool(features.blocks))
+    return Views(
+        values=store.values,
+        variance=store.values[store.sample].float().square().mean(0),
+        table=_table(narrow, walk, signals.degrees) if narrow else None,
+        words=WordGraph.build(sp.hstack(counts, format="csr"), device) if counts else None,
+        walk=walk,
+        degrees=torch.as_tensor(np.diff(signals.walk.indptr), dtype=torch.float32, device=device),
+        reach=signals.reach,
+        keys=graph.ids.keys,
+        sample=store.sample,
+        has_features=bool(features.blocks),
+        seed=seed,
+    )
+
+
+def _table_blocks(features: Features) -> list[Block]:
+    blocks = sorted(features.blocks, key=lambda block: block.matrix.shape[1])
+    widths = np.cumsum([block.matrix.shape[1] for block in blocks])
+    return blocks[: (widths <= min(TABLE_COLUMNS, TABLE_CELLS / features.n_nodes)).sum()]
+
+
+def _table(blocks: list[Block], walk: SparseMatrix, degrees: Tensor) -> Tensor:
+    parts = [
+        block.matrix if isinstance(block.matrix, np.ndarray) else block.matrix.toarray() for block in blocks
+    ]
+    own = torch.as_tensor(np.hstack(parts), dtype=torch.float32, device=degrees.device)
+    if not len(walk.values):
+        return own
+    near = walk @ own
+    return torch.cat([own, near, walk @ near, degrees], 1)

@@ -20,6 +20,8 @@ from fewnode.ops.sparse import SparseMatrix, normalize_rows
 
 # The diffused view's components are weighted by their variance to this power.
 DIFFUSED_POWER = 0.15
+# Added to the variances of X, which sum to 1, before whitening by them.
+WHITENING_FLOOR = 5e-4
 # The weight of the structure view beside the diffused one, in the kernel.
 KERNEL_STRUCTURE = 0.6
 
@@ -42,10 +44,23 @@ def view(kind: str, span: int = 1) -> Callable[[Builder], View]:
     return lambda build: VIEWS.setdefault(build.__name__, View(build, kind, span))
 
 
+@view("structure")
+def structure(out: Slot, signals: Signals) -> None:
+    """PPR of the regularised adjacency's leading eigenvectors."""
+    out.write_components(signals.diffuse(signals.take("spectral"), restart=0.03, steps=6).__getitem__)
+
+
+@view("columns")
+def columns(out: Slot, signals: Signals) -> None:
+    """Degrees, and a table's numbers and categories at equal weight."""
+    table = torch.cat([signals.degrees, signals.take("columns")], 1)
+    out.write_components(lambda rows: with_fourier_features(table[rows]))
+
+
 @view("features", span=2)
 def features(out: Slot, signals: Signals) -> None:
-    """X."""
-    out.write_components(signals.features.__getitem__)
+    """X, which is in principal components already."""
+    out.write(lambda rows: signals.features[rows, : out.values.shape[1]], normalize)
 
 
 @view("features")
@@ -57,7 +72,7 @@ def denoised_features(out: Slot, signals: Signals) -> None:
 @view("near")
 def one_step(out: Slot, signals: Signals) -> None:
     """P X, out and in apart if directed. Without the node itself, it serves where linked nodes differ too."""
-    links, walks = signals.graph.adjacency, [signals.walk]
+    links, walks = signals.graph.links, [signals.walk]
     if signals.graph.directed:
         walks = [normalize_rows(sp.csr_array(way)) for way in (links, links.T)]
     out.write_components(lambda rows: torch.cat([_mean(way, signals.features, rows) for way in walks], 1))
@@ -71,15 +86,22 @@ def two_steps(out: Slot, signals: Signals) -> None:
 
 @view("far")
 def diffused(out: Slot, signals: Signals) -> None:
-    """PPR X. It uses X up."""
-    far = signals.diffuse(signals.take("features"), restart=0.1 / signals.reach, steps=7)
-    out.write_components(far.__getitem__, DIFFUSED_POWER)
+    """PPR X, which takes the place of X."""
+    signals.diffuse(signals.features, restart=0.1 / signals.reach, steps=7)
+    out.write_components(signals.features.__getitem__, DIFFUSED_POWER)
 
 
 @view("far")
-def denoised_diffused(out: Slot, signals: Signals) -> None:
-    """PPR X, averaged over its nearest neighbours."""
-    out.write_denoised("diffused")
+def diffused_whitened(out: Slot, signals: Signals) -> None:
+    """PPR of whitened X: the directions on which linked nodes agree most, however little they vary."""
+    whitened = signals.take("features").mul_((signals.variances + WHITENING_FLOOR).rsqrt())
+    out.write_components(whitened.__getitem__, DIFFUSED_POWER)
+
+
+@view("far")
+def diffused_twice(out: Slot, signals: Signals) -> None:
+    """PPR of the diffused view."""
+    out.write_components(signals.diffuse(out.store["diffused"].clone(), restart=0.1, steps=4).__getitem__)
 
 
 @view("far")
@@ -87,12 +109,6 @@ def diffused_denoised(out: Slot, signals: Signals) -> None:
     """PPR of the sum of X and its denoised view."""
     both = out.store["denoised_features"] + out.store["features"]
     out.write_components(signals.diffuse(both, restart=0.1, steps=4).__getitem__)
-
-
-@view("structure")
-def structure(out: Slot, signals: Signals) -> None:
-    """PPR of the regularised adjacency's leading eigenvectors."""
-    out.write_components(signals.diffuse(signals.take("spectral"), restart=0.03, steps=6).__getitem__)
 
 
 @view("far")
@@ -106,12 +122,6 @@ def kernel(out: Slot, signals: Signals) -> None:
     out.write(both, kernel_map(both(out.store.sample), out.store.width))
 
 
-@view("columns")
-def columns(out: Slot, signals: Signals) -> None:
-    """Degrees, and a table's numbers and categories at equal weight."""
-    out.write_components(lambda rows: with_fourier_features(signals.columns[rows]))
-
-
 def _mean(walk: sp.csr_array, values: Tensor, rows: Rows) -> Tensor:
     return SparseMatrix.from_scipy(walk[rows], values.device) @ values
 
@@ -119,3 +129,5 @@ def _mean(walk: sp.csr_array, values: Tensor, rows: Rows) -> Tensor:
 # The name and kind of each place along the views' dimension.
 NAMES = [name for name, each in VIEWS.items() for _ in range(each.span)]
 KINDS = [VIEWS[name].kind for name in NAMES]
+# The places that, side by side, stand for a node where there is no label to choose by.
+EMBEDDED = [NAMES.index(name) for name in ("diffused", "diffused_twice", "diffused_denoised")]

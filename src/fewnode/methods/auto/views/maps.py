@@ -11,6 +11,8 @@ from fewnode.ops.linalg import principal_axes, principal_components
 Map = Callable[[Tensor], Tensor]
 
 ANCHORS, NEAREST, OWN_WEIGHT = 1024, 5, 0.3
+# Up to this size every node is an anchor, which leaves nothing to chance, and twice as many are near.
+ALL_ANCHORS = 4_096
 LANDMARKS, KERNEL_SHARPNESS = 256, 3
 WAVES, FREQUENCY = 32, 1.5
 
@@ -39,13 +41,13 @@ def anchor_smoother(sample: Tensor) -> Map:
     The graph joins nodes through their nearest anchors (Liu, He and Chang, ICML 2010).
     """
     sample = sample[_known(sample)[:, 0]]
-    anchors = sample[: min(ANCHORS, len(sample) // 2)]
-    if len(anchors) < 4 * NEAREST:
+    anchors, count = (sample, 2 * NEAREST) if len(sample) <= ALL_ANCHORS else (sample[:ANCHORS], NEAREST)
+    if len(anchors) < 4 * count:
         return lambda points: points
 
     def nearest(points: Tensor) -> Tensor:
         blocks = points.split(2048)
-        return torch.cat([(block @ anchors.T).topk(NEAREST, sorted=False).indices for block in blocks])
+        return torch.cat([(block @ anchors.T).topk(count, sorted=False).indices for block in blocks])
 
     joined = nearest(sample)
     counts = torch.bincount(joined.flatten(), minlength=len(anchors)).clamp(min=1)[:, None]

@@ -8,10 +8,10 @@ from torch.nn.functional import normalize
 
 from fewnode.features.blocks import Features
 from fewnode.features.reduce import Reducer
-from fewnode.methods.auto.views.maps import with_fourier_features
-from fewnode.methods.auto.views.store import view_layout
+from fewnode.methods.auto.views.maps import principal_map, with_fourier_features
+from fewnode.methods.auto.views.store import ROWS_AT_ONCE, SAMPLE, view_layout
 from fewnode.ops.linalg import principal_axes
-from fewnode.ops.noise import random_signs
+from fewnode.ops.noise import random_signs, sample_rows
 from fewnode.ops.propagate import propagate_in_place
 from fewnode.ops.sparse import gcn_operator, normalize_rows
 from fewnode.tables.graph import Graph
@@ -26,23 +26,31 @@ LEAST_DEGREE_STD = 0.05
 
 
 class Signals:
-    """`features`, `spectral` and `columns` are (n, any). Without features, eigenvectors take their place."""
+    """`features`, `spectral`, `degrees` and `columns` are (n, any).
+
+    The features are centred principal components in unit rows, with these `variances`. Centring comes before
+    any diffusion, which would otherwise spread mostly the mean. Without features, eigenvectors stand in.
+    """
 
     def __init__(self, graph: Graph, features: Features, seed: int, device: torch.device) -> None:
         width, dtype = view_layout(graph.n_nodes)
         self.graph, self.walk = graph, normalize_rows(graph.undirected)
         self.operator = gcn_operator(graph.undirected, device).to(dtype)
         self.reach = float(np.sqrt(DENSE_DEGREE * graph.n_nodes / max(graph.undirected.nnz, 1)).clip(1, 2))
+        self.degrees = _degree_columns(graph, self.walk, device)
         self.spectral = self._eigenvectors(width * (1 if features.blocks else 2), seed).to(dtype)
-        self.columns = _degree_columns(graph, self.walk, device)
-        if not features.blocks:
-            self.features = self.spectral.clone()
-            return
-        reducer = Reducer.fit(graph, features, rank=4 * width, seed=seed, device=device)
-        reduced = reducer.transform(graph, features, device)
-        narrow = _equalised(reduced[:, reducer.narrow_columns(features).to(device)])
-        self.columns = torch.cat([self.columns, narrow], 1)
-        self.features = with_fourier_features(reduced).to(dtype)
+        reduced, self.columns = self.spectral, self.degrees[:, :0]
+        if features.blocks:
+            reducer = Reducer.fit(graph, features, rank=4 * width, seed=seed, device=device)
+            reduced = reducer.transform(graph, features, device)
+            self.columns = _equalised(reduced[:, reducer.narrow_columns(features).to(device)])
+
+        sample = with_fourier_features(reduced[sample_rows(graph.ids.keys, SAMPLE, seed)].float())
+        to_components = principal_map(sample, 4 * width)
+        self.variances = to_components(sample).square().mean(0)
+        self.features = self.spectral.new_empty(graph.n_nodes, len(self.variances))
+        for block, place in zip(reduced.split(ROWS_AT_ONCE), self.features.split(ROWS_AT_ONCE), strict=True):
+            place.copy_(to_components(with_fourier_features(block.float())))
 
     def take(self, name: str) -> Tensor:
         """Hand a signal to its last reader, who may overwrite it; its memory is then freed."""
@@ -74,7 +82,7 @@ class Signals:
 def _degree_columns(graph: Graph, walk: sp.csr_array, device: torch.device) -> Tensor:
     """Standardised logs of a node's degree and its neighbours', and with direction, of those out and in."""
     degrees = np.log1p(np.diff(walk.indptr), dtype=np.float32)
-    columns, links = [degrees, walk @ degrees], graph.adjacency
+    columns, links = [degrees, walk @ degrees], graph.links
     if graph.directed:
         columns += map(np.log1p, (np.diff(links.indptr), np.bincount(links.indices, minlength=len(degrees))))
     table = np.stack(columns, axis=1).astype(np.float64)

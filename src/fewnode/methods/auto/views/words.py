@@ -1,0 +1,36 @@
+"""A graph that joins nodes through the words they share. It keeps the rare words that the views lose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from fewnode.ops.sparse import SparseMatrix, inverse, scaled
+
+
+@dataclass(frozen=True, eq=False)
+class WordGraph:
+    """W = X D^-1 X', kept as its factor (n, words). X is TF-IDF in unit rows, and D holds its column sums."""
+
+    factor: SparseMatrix
+    loops: Tensor
+    stationary: Tensor
+
+    @classmethod
+    def build(cls, counts: sp.csr_array, device: torch.device) -> "WordGraph":
+        ones = np.ones(counts.shape[0])
+        frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+        words = scaled(counts, ones, np.log((1 + len(ones)) / (1 + frequency)) + 1)
+        words = scaled(words, inverse(words.power(2).sum(axis=1), 0.5))
+        factor, mass = scaled(words, ones, inverse(words.sum(axis=0) + 1, 0.5)), words.sum(axis=1)
+        columns = np.stack([factor.power(2).sum(axis=1), mass / max(mass.sum(), 1)])[..., None]
+        loops, stationary = torch.as_tensor(columns, dtype=torch.float32, device=device)
+        return cls(SparseMatrix.from_scipy(factor, device), loops, stationary)
+
+    def lift(self, chances: Tensor) -> Tensor:
+        """(n, k): how far the other nodes with a node's words lean to each column of `chances` (n, k)."""
+        usual = self.stationary.T @ chances
+        excess = (chances - usual) / (usual + 1e-4).sqrt()
+        return self.factor @ (self.factor.T @ excess) - self.loops * excess
