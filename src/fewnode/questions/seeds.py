@@ -49,7 +49,7 @@ def seeded_tasks(prepared: Prepared, task: Task, rows: np.ndarray, scores: np.nd
     orders = [np.lexsort((keys, -lead)) for lead in leads.T[:-1]]
     given = [each.nodes for each in (labels, task.validation, prepared.base_labels) if each is not None]
     # A class with far fewer seeds than the others have labels would be taken for a rare one.
-    usual = len(labels) // max(np.count_nonzero(labels.counts), 1)
+    usual = len(labels) // max(len(set(labels.targets)), 1)
 
     def drawn(draw: int, size: int) -> Task:
         size = min(max(size, usual), max(len(rows) // (4 * len(seeded)), 1))

@@ -11,7 +11,8 @@ from fewnode.methods.model import Prepared
 from fewnode.ops.noise import sample_rows
 
 SAMPLE = 4_096
-ROWS_AT_ONCE = 16_384
+# The second is small enough for a block of views to stay in the processor's cache.
+ROWS_AT_ONCE, VIEWS_AT_ONCE = 65_536, 1_024
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +43,12 @@ class ScaledViews:
 
     def times(self, rows: np.ndarray, weights: Tensor) -> Tensor:
         """Scores (rows, c), from weights (c, v, w)."""
-        return torch.cat([self.at(block).flatten(1) @ weights.flatten(1).T for block in blocks_of(rows)])
+        blocks = blocks_of(rows, VIEWS_AT_ONCE if weights.is_cpu else ROWS_AT_ONCE)
+        return torch.cat([self.at(block).flatten(1) @ weights.flatten(1).T for block in blocks])
 
 
-def blocks_of(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]
+def blocks_of(rows: np.ndarray, size: int = ROWS_AT_ONCE) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def sample_of(prepared: Prepared, rows: np.ndarray, size: int = SAMPLE, draw: int = 0) -> np.ndarray:
