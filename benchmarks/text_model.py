@@ -4,7 +4,6 @@ import os
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -13,7 +12,8 @@ from questions import accuracy, read, seeds, table
 from sentence_transformers import SentenceTransformer
 from timing import print_header, print_row
 
-from fewnode.features.embedding import ENGLISH, MULTILINGUAL
+from fewnode.features.embedding import ENGLISH, MULTILINGUAL, choose_model
+from fewnode.features.guess import Use
 from fewnode.features.text_model import TextModel
 from fewnode.questions.matching import TEMPLATES
 from fewnode.questions.views import standardised
@@ -50,48 +50,46 @@ def models():
 
 def speed():
     """Processor milliseconds a text, once the model is loaded."""
-    plain, model = SentenceTransformer(ENGLISH, device="cpu"), TextModel.pinned(ENGLISH)
+    plain = SentenceTransformer(ENGLISH, device="cpu")
+
+    def timed(embed, texts):
+        embed(pa.array(["loads the model"]))
+        start = time.process_time()
+        embed(texts)
+        return 1_000 * (time.process_time() - start) / len(texts)
 
     def row(name, column):
-        texts = read(name)[0].columns[column][:256]
-        runs = [lambda: plain.encode(texts.to_pylist()), *[lambda: model.embed(texts)] * 2]
-        times = []
-        for run in runs:
-            start = time.process_time()
-            run()
-            times.append(1_000 * (time.process_time() - start) / len(texts))
-        return name, times
+        graph = read(name)[0]
+        named, auto = (choose_model(each, graph, [Use(column, "text")]).embed for each in (ENGLISH, "auto"))
+        embedders = lambda texts: plain.encode(texts.to_pylist()), named, auto, auto
+        return name, [timed(embed, graph.columns[column][:128]) for embed in embedders]
 
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, FEWNODE_CACHE=cache):
-        model.embed(pa.array(["loads the model"]))
         rows = (row("cora-abstracts", "abstract"), row("citeseer-text", "text"))
-        table(["The library's defaults", "First run", "Cached"], rows, digits=2)
+        table(["The library's defaults", "By name", "auto", "Cached"], rows, digits=2)
 
 
-def truncation():
-    """What reading only the first 128 tokens costs, on the graph with the longest texts."""
-    for tokens in (128, 256):
-        pinned = replace(TextModel.pinned(ENGLISH), max_tokens=tokens)
-        with patch.object(TextModel, "pinned", return_value=pinned):
-            runs = [
-                [
-                    accuracy("citeseer-text", f"{tokens} tokens", shots, seed, not shots)[0]
-                    for seed in seeds(5 if shots else 1)
-                ]
-                for shots in (0, 5, 20)
-            ]
-        print(
-            tokens,
-            "tokens; names alone, 5 and 20 labels a class:",
-            *(f"{np.mean(each):.1f}" for each in runs),
-        )
+def shortcuts():
+    """Names alone, and 5 and 20 labels a class: with the model in full, and with 8 bits and 128 tokens."""
+
+    def scores(name, model):
+        runs = ([accuracy(name, model, shots, seed, False)[0] for seed in seeds(5)] for shots in (5, 20))
+        return [accuracy(name, model, 0, 0)[0], *map(np.mean, runs)]
+
+    def row(name):
+        with patch("fewnode.features.text_model.MAX_TOKENS", 256):
+            full = scores(name, ENGLISH)
+        return name, [*full, *scores(name, "auto")]
+
+    header = [f"{model}, {given}" for model in ("In full", "auto") for given in ("names", 5, 20)]
+    table(header, map(row, ("cora-abstracts", "citeseer-text")))
 
 
 def with_labels():
     def row(name):
         return name, [
             np.mean([accuracy(name, model, shots, seed, use_names=False)[0] for seed in seeds(5)])
-            for model in (None, ENGLISH)
+            for model in (None, "auto")
             for shots in (1, 5, 20)
         ]
 
@@ -99,7 +97,7 @@ def with_labels():
     table(header, map(row, ("cora-abstracts", "facebook-pages")))
 
 
-TABLES = [models, speed, truncation, with_labels]
+TABLES = [models, speed, shortcuts, with_labels]
 
 if __name__ == "__main__":
     for make in TABLES:

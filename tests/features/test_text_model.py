@@ -145,7 +145,10 @@ def test_no_code_is_run_from_a_folder(tmp_path):
 @pytest.mark.parametrize(
     ("texts", "expected"),
     [
-        (["Stainless steel pot with a lid", "Women's winter jacket in black", "Ulysses"], embedding.ENGLISH),
+        (
+            ["Stainless steel pot with a lid", "Women's winter jacket in black", "Ulysses"],
+            embedding.QUANTISED,
+        ),
         (["Edelstahl Kochtopf mit Deckel", "Damen Winterjacke schwarz", "Ulysses"], embedding.MULTILINGUAL),
         (["不锈钢带盖汤锅", "黑色女式冬季夹克"], embedding.MULTILINGUAL),
     ],
@@ -153,16 +156,19 @@ def test_no_code_is_run_from_a_folder(tmp_path):
 def test_auto_goes_by_the_language(monkeypatch, texts, expected):
     pytest.importorskip("py3langid", reason="needs the extra `text`")
     monkeypatch.setattr(TextModel, "pinned", TextModel)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     assert embedding.choose_model("auto", graph_of(texts), [Use("t", "text")]).name == expected
 
 
-def test_a_real_model_matches_names_by_meaning():
+@pytest.mark.parametrize("name", ["auto", embedding.ENGLISH])
+def test_a_real_model_matches_names_by_meaning(name):
     pytest.importorskip("sentence_transformers", reason="needs the extra `text`")
     food = ["onion soup", "apple pie", "fried rice", "roast chicken", "green salad", "cheese pizza"]
     cars = ["pickup truck", "sports car", "school bus", "racing motorbike", "delivery van", "taxi cab"]
     try:
-        prepared = fewnode.prepare(graph_of(food + cars), text_model=embedding.ENGLISH)
+        prepared = fewnode.prepare(graph_of([*food, *cars, "bus " * 200]), text_model=name)
     except InputError as error:
         pytest.skip(f"needs the model: {error}")
     found = fewnode.classify(prepared, classes=["Vehicles", "Meals"])
-    assert found.to_frame().label.tolist() == ["Meals"] * 6 + ["Vehicles"] * 6
+    assert found.to_frame().label.tolist() == ["Meals"] * 6 + ["Vehicles"] * 7
+    assert "first 128 tokens of 1 longer" in prepared.inputs.features.notes[0]

@@ -1,12 +1,13 @@
 """The recipe for a text column's vectors, and the choice of a model for the text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
 
 from fewnode.core.errors import InputError
 from fewnode.features.blocks import Block
@@ -16,6 +17,8 @@ from fewnode.tables.columns import as_text, trimmed
 from fewnode.tables.graph import Graph
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+# The same model in 8 bits, for a CPU.
+QUANTISED, QUANTISED_FILE = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The multilingual model is taken where more than this share of a column's texts are in other languages.
 FOREIGN_SHARE = 1 / 3
@@ -73,9 +76,13 @@ def choose_model(name: str, graph: Graph, uses: Sequence[Use]) -> TextModel:
             "`text_model=` was given, but no node column holds text. "
             "Add one with `nodes=`, or mark one as text with `types=`."
         )
-    if name == "auto":
-        name = MULTILINGUAL if max(map(foreign_share, columns)) > FOREIGN_SHARE else ENGLISH
-    return TextModel.pinned(name)
+    if name != "auto":
+        return TextModel.pinned(name)
+    if max(map(foreign_share, columns)) > FOREIGN_SHARE:
+        return TextModel.pinned(MULTILINGUAL)
+    if torch.cuda.is_available():
+        return TextModel.pinned(ENGLISH)
+    return replace(TextModel.pinned(QUANTISED), onnx=QUANTISED_FILE)
 
 
 def foreign_share(column: pa.ChunkedArray) -> float:

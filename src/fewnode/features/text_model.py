@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from fewnode.core.errors import InputError
 from fewnode.core.progress import track
 from fewnode.features.embedding_cache import EmbeddingCache
+from fewnode.features.embedding_onnx import OnnxEncoder
 from fewnode.tables.columns import Column, trimmed
 
 MAX_TOKENS = 128
@@ -33,13 +34,15 @@ _SETTINGS, _CARD = "config_sentence_transformers.json", "README.md"
 class TextModel:
     """A model and how it reads. None leaves the choice to the model as it is today.
 
-    `revision` is a commit on the Hugging Face Hub, or the digest of a folder's files.
+    `revision` is a commit on the Hugging Face Hub, or the digest of a folder's files. `onnx` names a file of
+    the model's that is run in place of its weights.
     """
 
     name: str
     revision: str | None = None
     prefix: str | None = None
     max_tokens: int | None = None
+    onnx: str | None = None
 
     @classmethod
     def pinned(cls, name: str) -> "TextModel":
@@ -60,7 +63,8 @@ class TextModel:
         places = pc.index_in(cells, value_set=distinct).fill_null(len(distinct)).to_numpy()
         texts = distinct.to_pylist() or [""]
 
-        cache = EmbeddingCache.of(json.dumps(astuple(self))) if self.revision else EmbeddingCache()
+        settings = [each for each in astuple(self) if each is not None]
+        cache = EmbeddingCache.of(json.dumps(settings)) if self.revision else EmbeddingCache()
         found = cache.find(texts)
         missing = [place for place in range(len(texts)) if place not in found]
         for start in track(range(0, len(missing), _TEXTS_AT_ONCE), "Encoding text"):
@@ -77,6 +81,8 @@ class TextModel:
     def _encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The vectors, and which texts were truncated. A batch holds texts of like length."""
         model = _load(self)
+        if self.onnx is not None:
+            return model.encode(texts)
         lengths, limit = _count_tokens(model, [(self.prefix or "") + text for text in texts])
         order, read = np.argsort(lengths, kind="stable"), np.minimum(lengths, limit)
         at_once = CPU_TOKENS_AT_ONCE if model.device.type == "cpu" else GPU_TOKENS_AT_ONCE
@@ -102,6 +108,9 @@ def _count_tokens(model: Any, texts: list[str]) -> tuple[np.ndarray, float]:
 @lru_cache(maxsize=1)
 def _load(choice: TextModel) -> Any:
     _require_library()
+    if choice.onnx is not None:
+        with _loading(choice.name):
+            return OnnxEncoder(choice.name, choice.revision, choice.onnx, choice.max_tokens)
     folder = Path(choice.name)
     if folder.is_dir() and choice.revision not in (None, _folder_digest(folder)):
         raise InputError(
@@ -133,6 +142,8 @@ def _require_library() -> None:
 def _loading(name: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot load the text model {name!r} (`text_model=`): {str(error).splitlines()[0][:200]} "
