@@ -1,15 +1,12 @@
 """Opening a saved model, on the graph that it was saved with or on one that has grown since."""
 
-from collections.abc import Hashable, Sequence
-from copy import deepcopy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 import safetensors.torch
 
@@ -29,7 +26,15 @@ from fewnode.storage.folder import read_folder
 from fewnode.storage.landmarks import is_familiar
 from fewnode.storage.migrate import Record, upgraded
 from fewnode.storage.packing import unpack_graph, with_tuples
-from fewnode.storage.saving import keeps_its_fit
+from fewnode.storage.records import (
+    classes_in,
+    keeps_its_fit,
+    present_labels,
+    restored_labels,
+    saved_labels,
+    task_options,
+    with_renamed_nodes,
+)
 from fewnode.tables.graph import Graph
 
 
@@ -118,13 +123,13 @@ class SavedModel:
         prepared = self._prepared(self._inputs(graph, [table], same_nodes=True))
         held = {
             node: name
-            for node, name in _present(graph, record["validation"]).items()
+            for node, name in present_labels(graph, record["validation"]).items()
             if node not in table.labels
         }
-        task = prepared.task(table, validation=held, **_task_options(graph, record) | options)
+        task = prepared.task(table, validation=held, **task_options(graph, record) | options)
         task = replace(task, complete=task.complete or record["complete"])
-        same = table.labels == _named(record["labels"]) and held == _named(record["validation"])
-        if not (same and keeps_its_fit(task) and record["descriptions"] is None):
+        same = table.labels == saved_labels(record["labels"]) and held == saved_labels(record["validation"])
+        if not (same and keeps_its_fit(task)):
             return answer(prepared, task)
         # The saved weights number the classes as they were numbered then.
         classes = with_tuples(record["labels"]["classes"])
@@ -137,26 +142,13 @@ class SavedModel:
         )
 
     def _with_ids_of(self, graph: Graph) -> "SavedModel | None":
-        """User `7` becomes `user:7` once there is a movie 7 too. None if the ids are as they were."""
-        then, spaces = self.manifest["graph"], list(graph.ids.spaces)
-        if list(then["spaces"]) == spaces or not (then["kinds"] and graph.kinds and "graph" in self.files):
+        """None if the ids are as they were."""
+        then = self.manifest["graph"]
+        if tuple(then["spaces"]) == graph.ids.spaces or not (
+            then["kinds"] and graph.kinds and "graph" in self.files
+        ):
             return None
-        now = dict(zip(_kinds_and_ids(graph), graph.ids.text.to_pylist(), strict=True))
-        own = self.own_graph()
-        name = {
-            old: now.get(key, old)
-            for key, old in zip(_kinds_and_ids(own), own.ids.text.to_pylist(), strict=True)
-        }
-        manifest = deepcopy(self.manifest)
-        manifest["graph"]["spaces"] = spaces
-        task, landmarks = manifest["task"] or {}, manifest["graph"]["landmarks"]
-        for holder, key in ((task, "candidates"), (landmarks, "nodes"), (landmarks, "neighbours")):
-            if holder.get(key):
-                holder[key] = [name[node] for node in holder[key]]
-        for labels in (*task.values(), *manifest["prepared"].values()):
-            if isinstance(labels, dict) and "nodes" in labels:
-                labels["nodes"] = {name[node]: target for node, target in labels["nodes"].items()}
-        return replace(self, manifest=manifest)
+        return replace(self, manifest=with_renamed_nodes(self.manifest, self.own_graph(), graph))
 
     def _inputs(self, graph: Graph, tables: Sequence[LabelTable], same_nodes: bool) -> Inputs:
         """Weights can serve other nodes with the same features. Labels cannot: they need the `same_nodes`."""
@@ -181,7 +173,9 @@ class SavedModel:
 
     def _prepared(self, inputs: Inputs) -> Prepared:
         record = self.manifest["prepared"]
-        base, held = (_labels(inputs.graph, record[key]) for key in ("base_labels", "validation_labels"))
+        base, held = (
+            restored_labels(inputs.graph, record[key]) for key in ("base_labels", "validation_labels")
+        )
         if self.method.abilities.uses_base_labels:
             inputs = replace(inputs, base_labels=base, validation_labels=held)
         with seeded(self.method.seed):
@@ -218,9 +212,9 @@ class SavedModel:
 
     def _own_labels(self, graph: Graph, record: Record) -> LabelTable:
         """The saved labels. A few of their nodes may have left the graph, but no whole class."""
-        saved, present = _named(record), _present(graph, record)
+        saved, present = saved_labels(record), present_labels(graph, record)
         gone = [node for node in saved if node not in present]
-        if 2 * len(gone) > len(saved) or _classes_in(present) != _classes_in(saved):
+        if 2 * len(gone) > len(saved) or classes_in(present) != classes_in(saved):
             raise InputError(
                 f"The graph lacks {len(gone):,} of the {len(saved):,} nodes that the model {self.folder} has "
                 f"labels for: {some(gone)}. Give the whole graph, old nodes and new, "
@@ -229,51 +223,3 @@ class SavedModel:
         several = any(isinstance(value, list) for value in saved.values())
         notes = [f"Dropped the labels of nodes that have left the graph: {some(gone)}."] if gone else []
         return replace(as_table(present, keep_spelling=True, multi_label=several), notes=tuple(notes))
-
-
-def _kinds_and_ids(graph: Graph) -> list[tuple[str, str]]:
-    """Each node's kind, and its id as the user's tables have it."""
-    assert graph.kinds is not None
-    rows = np.arange(graph.n_nodes)
-    bare, kinds = graph.ids.split(rows) or (
-        graph.ids.text.to_pylist(),
-        np.array(graph.kinds.names)[graph.kinds.codes],
-    )
-    return list(zip(kinds.tolist(), bare, strict=True))
-
-
-def _task_options(graph: Graph, record: Record) -> Record:
-    classes = with_tuples(record["labels"]["classes"])
-    options: Record = {}
-    if (nodes := record["candidates"]) is not None:
-        options["candidates"] = list(compress(nodes, graph.ids.find(nodes) >= 0))
-    if record["descriptions"] is not None:
-        options["classes"] = dict(zip(classes, record["descriptions"], strict=True))
-    if record["shares"] is not None:
-        options["shares"] = {
-            name: share for name, share in zip(classes, record["shares"], strict=True) if share
-        }
-    return options
-
-
-def _classes_in(labels: LabelMapping) -> set[Hashable]:
-    return {name for value in labels.values() for name in (value if isinstance(value, list) else [value])}
-
-
-def _named(record: Record | None) -> dict[Hashable, Any]:
-    if record is None:
-        return {}
-    classes = with_tuples(record["classes"])
-    return {
-        node: [classes[each] for each in target] if isinstance(target, list) else classes[target]
-        for node, target in record["nodes"].items()
-    }
-
-
-def _present(graph: Graph, record: Record | None) -> dict[Hashable, Hashable]:
-    labels = _named(record)
-    return dict(compress(labels.items(), graph.ids.find(labels) >= 0))
-
-
-def _labels(graph: Graph, record: Record | None) -> Labels | None:
-    return Labels.from_mapping(graph.ids, _present(graph, record)) or None

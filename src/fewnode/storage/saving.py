@@ -1,8 +1,7 @@
 """What a saved model holds. Nodes are named by their ids, so that it serves a graph that has grown."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,14 +13,13 @@ import safetensors.torch
 
 import fewnode
 from fewnode.core.errors import InputError
-from fewnode.core.ids import NodeIds
-from fewnode.core.labels import Labels, Task
 from fewnode.methods.contract import Hooks
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import method_name
 from fewnode.storage.folder import check_destination, write_folder
 from fewnode.storage.landmarks import pick_landmarks
 from fewnode.storage.packing import Arrays, describe_graph, pack_graph
+from fewnode.storage.records import describe_labels, describe_task, keeps_its_fit
 
 
 def check_savable(method: Hooks, folder: str | PathLike, has_labels: bool) -> None:
@@ -58,7 +56,7 @@ def save(
         "settings": {name: value for name, value in asdict(method).items() if name != "device"},
         "graph": _describe_graph(prepared) | {"read_with": dict(read_with or {})},
         "prepared": _describe_preparation(prepared),
-        "task": None if fitted is None else _describe_task(fitted),
+        "task": None if fitted is None else describe_task(fitted),
         "encoder": encoder,
     }
     state = method.state(prepared.encoding, fitted.fit if fitted and keeps_its_fit(fitted.task) else None)
@@ -71,11 +69,6 @@ def save(
     if keep_graph:
         parts["graph"] = partial(_write_arrays, pack_graph(graph, prepared.encoder.column_names))
     write_folder(Path(folder), content, parts)
-
-
-def keeps_its_fit(task: Task) -> bool:
-    """Whether one fit of the method answers `task`. Any other is answered afresh when a model is opened."""
-    return task.is_plain and task.descriptions is None
 
 
 def _describe_graph(prepared: Prepared) -> dict[str, Any]:
@@ -92,42 +85,11 @@ def _describe_graph(prepared: Prepared) -> dict[str, Any]:
 def _describe_preparation(prepared: Prepared) -> dict[str, Any]:
     ids, inputs = prepared.graph.ids, prepared.inputs
     return {
-        "base_labels": _describe_labels(ids, prepared.base_labels),
-        "validation_labels": _describe_labels(ids, inputs.validation_labels),
+        "base_labels": describe_labels(ids, prepared.base_labels),
+        "validation_labels": describe_labels(ids, inputs.validation_labels),
         "ways": inputs.ways,
         "shots": inputs.shots,
     }
-
-
-def _describe_task(fitted: Fitted) -> dict[str, Any]:
-    prepared, task = fitted.prepared, fitted.task
-    ids, candidates = prepared.graph.ids, task.candidates
-    if candidates is not None:
-        known = [labels.nodes for labels in (task.labels, prepared.base_labels) if labels]
-        scope = np.arange(len(ids)) if task.kind is None else fitted.rows()
-        # If no node of the kind was left out, later nodes are candidates too.
-        if len(candidates) and np.isin(scope, np.concatenate([candidates, *known])).all():
-            candidates = None
-    return {
-        "labels": _describe_labels(ids, task.labels),
-        "validation": _describe_labels(ids, task.validation),
-        "candidates": None if candidates is None else ids.text.take(candidates).to_pylist(),
-        "complete": task.complete,
-        "shares": None if task.shares is None else [None if np.isnan(s) else s for s in task.shares.tolist()],
-        "descriptions": task.descriptions and [task.descriptions[name] for name in task.labels.classes],
-    }
-
-
-def _describe_labels(ids: NodeIds, labels: Labels | None) -> dict[str, Any] | None:
-    if labels is None:
-        return None
-    try:
-        json.dumps(labels.classes)
-    except TypeError as error:
-        raise InputError(f"A saved model's classes must be text or numbers. {error}.") from None
-    # A node has the number of its class, or a list of such numbers.
-    numbered = replace(labels, classes=tuple(range(labels.n_classes)))
-    return {"classes": labels.classes, "nodes": numbered.to_dict(NodeIds(ids.text))}
 
 
 def _write_arrays(arrays: Arrays, path: Path) -> None:
