@@ -10,6 +10,7 @@ from fewnode.core.ids import NodeIds
 from fewnode.core.labels import Labels
 from fewnode.datasets.planted import Planted, generate_typed_graph
 from fewnode.methods.auto.relations import paths as paths_module
+from fewnode.methods.auto.relations.far_labels import with_far_labels
 from fewnode.methods.auto.relations.method import Auto
 from fewnode.methods.auto.relations.paths import Mixture, find_paths
 from fewnode.methods.auto.relations.projection import project
@@ -111,6 +112,15 @@ def test_cross_validation_equals_spreading_each_fold_apart(tiny):
         scores.append((votes - votes.mean())[truth[row]] / (votes.std() + 1e-30))
     found, _ = cross_validate(walk, Labels(rows, truth[rows], (0, 1, 2)))
     assert found == pytest.approx(sum(scores) / 12**0.5, abs=1e-3)
+
+
+def test_far_labels_reach_along_a_chain_and_keep_what_is_left_for_other_classes():
+    chain = Graph.from_arrays(sp.eye_array(30, k=1))
+    chances = with_far_labels(
+        torch.tensor([[0.401, 0.399]] * 30), chain, Labels(np.array([0, 29]), np.arange(2), (0, 1))
+    )
+    assert chances[1:-1].argmax(1).tolist() == [0] * 14 + [1] * 14
+    assert np.allclose(chances.sum(1), 0.8)
 
 
 def test_a_noisy_relation_is_left_out_and_the_path_is_named(papers):

@@ -13,6 +13,7 @@ from torch.nn.functional import normalize, one_hot
 from fewnode.core.labels import Labels, Task
 from fewnode.core.prediction import Review
 from fewnode.methods.auto import method
+from fewnode.methods.auto.relations.far_labels import with_far_labels
 from fewnode.methods.auto.relations.other_kinds import OtherKinds
 from fewnode.methods.auto.relations.review import shared_neighbours, typed_review
 from fewnode.methods.auto.relations.selection import Choice, choose_paths
@@ -119,6 +120,8 @@ class Auto(method.Auto):
         everywhere = torch.arange(len(viewpoint.schema.home), device=projection.inputs.device)
         for (_, choice, task), answer in zip(plans, answers, strict=True):
             chances = self.score(projection.encoding, answer, everywhere)
+            if not viewpoint.features.blocks and task.shares is None:
+                chances = with_far_labels(chances, projection.inputs.graph, task.labels)
             review = typed_review(self.review(projection.encoding, answer), viewpoint, choice)
             fits.append(TypedFit(viewpoint, choice, projection, others, task.labels, chances, review))
         return fits
