@@ -20,6 +20,8 @@ from fewnode.methods.gil.settings import Settings
 Loss = Callable[[Weights], Tensor]
 
 MOMENTUM = 0.9
+# Beside a hub, SGD's gradients grow long enough to diverge. On the citation graphs they are half of this.
+LONGEST_GRADIENT = 5.0
 # The paper's pretraining rate decays by 0.95; it does not say how often.
 DECAY, DECAY_EVERY = 0.95, 10
 RELABEL_EVERY = 15
@@ -129,6 +131,8 @@ class Trainer:
     def _step(self, optimiser: torch.optim.Optimizer, gradient: Sequence[Tensor], rate: float) -> None:
         for value, slope in zip(self.weights.values(), gradient, strict=True):
             value.grad = slope.contiguous()
+        if self.network.settings.optimiser == "sgd":
+            torch.nn.utils.clip_grad_norm_(self.weights.values(), LONGEST_GRADIENT)
         optimiser.param_groups[0]["lr"] = rate
         optimiser.step()
 

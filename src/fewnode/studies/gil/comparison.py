@@ -38,8 +38,6 @@ HEADLINE, SEEDS, RIVAL_SEEDS = ("gcn", "auto", "gil"), 5, 3
 NELL_SETTINGS = {"dropout": 0.1, "weight_decay": 1e-5, "hidden": 64}
 # These widths are of one head or copy among many, so they stay.
 NELL_WIDTHS = {"gat": {"hidden": 8}, "n-gcn": {"hidden": 10}}
-# Through NELL's hubs a batch's field is the whole graph, so GIL's paper preset samples neighbours there.
-NELL_SAMPLING = {"max_neighbours": 10}
 
 
 def table_2(lab: Lab) -> Iterator[Part]:
@@ -81,6 +79,4 @@ def with_validation(lab: Lab, names: Sequence[str]) -> list[str]:
 def method_on(lab: Lab, dataset: str, name: str, **settings: Any) -> Method:
     if dataset == "nell" and issubclass(method_class(name), Supervised):
         settings |= NELL_SETTINGS | NELL_WIDTHS.get(name, {})
-    if dataset == "nell" and settings.get("preset") == "paper":
-        settings |= NELL_SAMPLING
     return lab.method(name, **settings)
