@@ -45,8 +45,7 @@ def _defaults(field: Field, presets: list[str]) -> list[str]:
 
 
 def _cost(cls: "type[Method]") -> str:
-    seconds = getattr(cls, "seconds_on_cora", None)
-    return f"about {seconds} s" if seconds else ""
+    return f"about {cls.seconds_on_cora} s" if cls.seconds_on_cora else ""
 
 
 def _row(name: str) -> list[str]:

@@ -23,6 +23,8 @@ class BGRL(Contrastive):
     at a rate of 1e-5; the defaults are ours: larger steps, a quicker average and heavier drops.
     """
 
+    seconds_on_cora = 85
+
     width: int = 256
     steps: int = 300
     learning_rate: float = 5e-4

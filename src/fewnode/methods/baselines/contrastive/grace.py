@@ -17,6 +17,8 @@ class GRACE(Contrastive):
     Rows of X have unit length, not unit sum, with which training takes far longer to start.
     """
 
+    seconds_on_cora = 90
+
     width: int = 256
     steps: int = 200
     weight_decay: float = 1e-5

@@ -18,6 +18,8 @@ class GraphCL(Contrastive):
     shuffled. Of their four kinds of view, this one drops a share of the nodes, once, before training.
     """
 
+    seconds_on_cora = 17
+
     width: int = 512
     steps: int = 10_000
     patience: int | None = 20

@@ -24,6 +24,7 @@ class MERIT(Contrastive):
     Theirs (4096, 2000, 2000, 0.0003) take over two hours on one core.
     """
 
+    seconds_on_cora = 34
     tiny_settings: ClassVar = {**Contrastive.tiny_settings, "hidden": 32}
 
     width: int = 512

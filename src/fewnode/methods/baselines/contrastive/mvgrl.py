@@ -19,6 +19,8 @@ class MVGRL(Contrastive):
     where the authors take four windows of 2,000 nodes.
     """
 
+    seconds_on_cora = 36
+
     width: int = 512
     steps: int = 3000
     patience: int | None = 20

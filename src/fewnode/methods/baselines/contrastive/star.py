@@ -29,6 +29,7 @@ class STAR(GRACE):
     like z: left as it is, it grows to drown z, which costs eight points on Cora.
     """
 
+    seconds_on_cora = 180
     abilities = Abilities(uses_candidates=True)
 
     set_size: int = 20

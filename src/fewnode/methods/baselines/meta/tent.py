@@ -30,6 +30,8 @@ class TENT(Episodic):
     H is 128 wide, since their 16 lose the novel classes.
     """
 
+    seconds_on_cora = 12
+
     width: int = 128
     temperature: float = 0.5
     max_nodes: int = 1000
