@@ -5,8 +5,6 @@ Every graph is scored with weights that were trained without it.
 
 import os
 import sys
-from collections import defaultdict
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +14,6 @@ from sknetwork.classification import DiffusionClassifier
 from timing import print_header, print_row
 
 import fewnode
-from fewnode.active.suggest import suggest_rows
 from fewnode.core.labels import Labels, Task
 from fewnode.datasets import SUITE, Dataset, load_dataset
 from fewnode.datasets.generated import generate_graph
@@ -27,6 +24,8 @@ sys.path.append(str(Path(__file__).parents[1] / "training"))
 from folds import weights_without
 
 SHOTS, SEEDS = (1, 5, 20), range(10)
+# peers.py is slow, and runs only the first draws.
+PEERS_SEEDS = 3
 FORMATS = Path(os.environ.get("FEWNODE_DATA", ".")) / "formats"
 
 
@@ -77,36 +76,24 @@ def suite():
     def row(name):
         data, model = prepared(name)
         cells = [[measure(data, model, rows)[:3] for rows in supports(data, shots)] for shots in SHOTS]
-        return name, np.mean(cells, axis=1).T.flatten()
+        return name, [
+            *np.mean(cells, axis=1).T.flatten(),
+            *np.mean(np.array(cells)[:, :PEERS_SEEDS, 0], axis=1),
+        ]
 
     header = [
-        f"{what}, {shots}" for what in ("Accuracy", "Calibration error", "Range held") for shots in SHOTS
+        f"{what}, {shots}"
+        for what in ("Accuracy", "Calibration error", "Range held", "Peers' draws")
+        for shots in SHOTS
     ]
-    table(header, map(row, SUITE), [".1f"] * 3 + [".3f"] * 3 + [".0%"] * 3)
-
-
-def suggestions():
-    def row(name):
-        data, model = prepared(name)
-        known, count, runs = np.flatnonzero(data.targets >= 0), 3 * data.n_classes, defaultdict(list)
-        for seed in SEEDS:
-            reseeded = replace(model, method=replace(model.method, seed=seed))
-            runs["suggested"].append(measure(data, model, suggest_rows(reseeded, None, count, known))[:2])
-            for times in (1, 2):
-                rows = np.random.default_rng(seed).choice(known, times * count, replace=False)
-                runs[times].append(measure(data, model, rows)[:2])
-        means = [np.nanmean(run, axis=0) for run in runs.values()]
-        return name, [*(mean[0] for mean in means), means[0][1]]
-
-    header = ["Suggested", "As many at random", "Twice as many", "Calibration error, suggested"]
-    table(header, map(row, SUITE), [".1f"] * 3 + [".3f"])
+    table(header, map(row, SUITE), [".1f"] * 3 + [".3f"] * 3 + [".0%"] * 3 + [".1f"] * 3)
 
 
 def wrong_labels():
     def row(name):
         data, model = prepared(name)
         runs = []
-        for seed, rows in enumerate(supports(data, 20)):
+        for seed, rows in enumerate(supports(data, 20)[:3]):
             rng, given = np.random.default_rng(seed), data.targets[rows]
             wrong = rng.choice(len(rows), len(rows) // 10, replace=False)
             given[wrong] = (given[wrong] + rng.integers(1, data.n_classes, len(wrong))) % data.n_classes
@@ -182,7 +169,7 @@ def other_graphs():
 def episodes():
     for name in ("cora", "citeseer"):
         protocols = [
-            Episodes(2, shots, episodes=2_100, joint=joint) for joint in (False, True) for shots in (1, 5)
+            Episodes(2, shots, episodes=630, joint=joint) for joint in (False, True) for shots in (1, 5)
         ]
         print(benchmark(name, {"auto": auto(name)}, protocols))
 
@@ -194,4 +181,4 @@ def main(tables):
 
 
 if __name__ == "__main__":
-    main([suite, wrong_labels, many_labels, suggestions, other_graphs, episodes])
+    main([suite, wrong_labels, many_labels, other_graphs, episodes])

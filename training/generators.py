@@ -150,3 +150,15 @@ def regions(rng):
     weak = rng.normal(size=(size, 16)) + 0.2 * rng.normal(size=(n_classes, 16))[targets]
     features = [None, weak, np.column_stack([5 * places, weak[:, 0]])][rng.integers(3)]
     return Graph.from_arrays(joined(sources, ends, size), features), targets
+
+
+def islands(rng):
+    """Classes that are easy to tell apart, by their links, their words or both."""
+    n_classes = int(rng.choice([3, 4, 5, 6, 8, 12]))
+    size = n_classes * int(rng.choice([25, 50, 100]))
+    targets = classes(size, n_classes, rng.choice([4, 100]), rng)
+    appeal = rng.uniform(2.5, 8) * (targets[:, None] == targets).astype(np.float32)
+    links = joined(*pick_neighbours(appeal, rng.choice([2, 4, 8]), rng), size)
+    typical = (rng.random((n_classes, 100)) < 0.12)[targets]
+    words = rng.random(typical.shape) < np.where(typical, rng.uniform(0.15, 0.6), 0.04)
+    return Graph.from_arrays(links, words if rng.random() < 0.75 else None), targets

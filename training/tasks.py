@@ -48,18 +48,19 @@ def members_of(targets):
     ]
 
 
-def draw_task(views, targets, rng, missing=MISSING_CLASSES):
+def draw_task(views, targets, rng, typical=0.0):
+    """`typical` is how often the labels are clear examples of their classes, as people tend to pick."""
     members = members_of(relabelled(views, targets, rng))
     large = [rows for rows in members if len(rows) >= 25]
     if len(large) >= 2 and rng.random() < EPISODES:
         return episodes(views, large, rng)
-    return whole_graph(views, members, rng, missing)
+    return whole_graph(views, members, rng, typical)
 
 
-def label_counts(sizes, rng, missing):
+def label_counts(sizes, rng):
     """Labels a class: equal, as a random draw gives them, or as a person picks. Some classes get none."""
     labelled = np.ones(len(sizes), dtype=bool)
-    if len(sizes) > 2 and rng.random() < missing:
+    if len(sizes) > 2 and rng.random() < MISSING_CLASSES:
         labelled = (
             rng.permutation(len(sizes))
             < np.clip(len(sizes) * rng.uniform(0.45, 0.95), 2, len(sizes) - 1) // 1
@@ -77,20 +78,23 @@ def label_counts(sizes, rng, missing):
     return np.minimum(counts, sizes // 2), draw
 
 
-def doubt(views, members):
-    """How likely a labelling loop is to ask about each node: most of all near the classes' borders."""
+def likeness(views, members):
+    """(n, c): each node's cosine to each class's true centre."""
     points = views.values[:, NAMES.index("diffused")]
     centres = torch.nn.functional.normalize(torch.stack([points[rows].sum(0) for rows in members]))
-    return (1.1 - (8 * points @ centres.T).softmax(1).amax(1)).double().numpy()
+    return points @ centres.T
 
 
-def whole_graph(views, members, rng, missing, size=2):
-    counts, draw = label_counts(np.array([len(rows) for rows in members]), rng, missing)
+def whole_graph(views, members, rng, typical, size=2):
+    counts, draw = label_counts(np.array([len(rows) for rows in members]), rng)
     truth, favour = np.full(len(views.values), IGNORED), np.ones(len(views.values))
     for own, count, target in zip(members, counts, np.cumsum(counts > 0) - 1, strict=True):
         truth[own] = target if count else OTHER
     if draw == "doubted":
-        favour = doubt(views, members)
+        # A labelling loop asks most of all near the classes' borders.
+        favour = (1.1 - (8 * likeness(views, members)).softmax(1).amax(1)).double().numpy()
+    if typical and rng.random() < typical:
+        favour = (rng.uniform(2, 8) * likeness(views, members).amax(1)).exp().double().numpy()
     if draw == "picked" and rng.random() < 0.4:
         favour += views.degrees.numpy()
 

@@ -3,11 +3,12 @@
 import sys
 from collections import deque
 from copy import deepcopy
+from itertools import islice
 
 import numpy as np
 import torch
 from folds import FOLDS
-from generators import accounts, block_model, documents, regions
+from generators import accounts, block_model, documents, islands, regions
 from pieces import KINDS, altered
 from safetensors.torch import save_file
 from tasks import ASKED, IGNORED, OTHER, draw_task
@@ -17,33 +18,41 @@ from typed_graphs import shared_neighbours
 from fewnode.datasets import SUITE, load_dataset
 from fewnode.features.encoder import Encoder
 from fewnode.methods.auto.network import Network, Solution
+from fewnode.methods.auto.stages.novelty import Novelty
 from fewnode.methods.auto.views.build import build_views
 
 # How many graphs each generator makes, and how often each is drawn, beside the weights of `pieces.KINDS`.
 GENERATED = {documents: 100, accounts: 48, block_model: 36, shared_neighbours: 16, regions: 12}
-GENERATED_WEIGHT = 0.45
+GENERATED_WEIGHT, EASY = 0.45, 40
 TASKS_A_STEP = 2
 # All folds start from one classifier that has met only generated graphs.
 PRETRAINING = {"steps": 1_500, "rate": 0.006}
-TUNING = [{"steps": 3_000, "rate": 0.004, "kept": 4_000}] * 2 + [
-    {"steps": 2_000, "rate": 0.004, "kept": 3_000}
-]
-CALIBRATION_STEPS = DETECTION_STEPS = 1_000
+TUNING_STEPS, TUNING_RATE = (3_000, 3_000, 2_000), 0.004
+# The calibrator learns from this many of the tuning's last batches.
+RECORDED = (4_000, 4_000, 3_000)
+CALIBRATION_STEPS, DETECTION_STEPS = 800, 1_000
 # A task counts as incomplete from this share of nodes in classes without labels.
 NOTICEABLE = 0.05
 # Such tasks are drawn more often than users are thought to bring them, and so weigh less.
-INCOMPLETE_WEIGHT = 0.55
-# The detector learns from this many nodes of each task.
-DETECTED = 128
+INCOMPLETE_WEIGHT = 0.5
+# The detector learns from this many nodes a task and batches; in this share, the labels are typical nodes.
+DETECTED, DETECTION_TASKS, TYPICAL = 64, 4_000, 0.15
+
+
+def example(source, weight, graph, targets):
+    features = Encoder.fit_transform(graph)[1]
+    return source, weight, build_views(graph, features, seed=100, device=torch.device("cpu")), targets
+
+
+def easy_examples():
+    """Only the detector needs these: elsewhere a missing class is never plain to see."""
+    return [
+        example("generated", GENERATED_WEIGHT, *islands(np.random.default_rng(seed))) for seed in range(EASY)
+    ]
 
 
 def examples(names):
     """(source, weight, views, targets) for each training graph."""
-
-    def example(source, weight, graph, targets):
-        features = Encoder.fit_transform(graph)[1]
-        return source, weight, build_views(graph, features, seed=100, device=torch.device("cpu")), targets
-
     for number, (make, copies) in enumerate(GENERATED.items()):
         for seed in range(copies):
             yield example("generated", GENERATED_WEIGHT, *make(np.random.default_rng([number, seed])))
@@ -134,26 +143,27 @@ def train_calibrator(calibrator, records, rng, *, steps):
     descend(calibrator, losses(), steps=steps, rate=0.006, tasks_a_step=6, clip=3.0)
 
 
-def train_detector(detector, records, *, steps):
+def sightings(stream, count):
+    """For `count` batches: the tasks' features, some nodes' features, which are in no class, and weights."""
+    parts, pooled = [], (task for task in stream if task[0].pool.numel())
+    for batch, asked, answers in islice(pooled, count):
+        novelty, some = Novelty(batch, batch.pool), torch.arange(DETECTED) % answers.shape[1]
+        other, weights = answers[:, some] == OTHER, (answers[:, some] != IGNORED) * 2 / len(answers)
+        parts.append((novelty.task, novelty.nodes(asked[..., some]).mT, other.float(), weights))
+    return [torch.cat(part) for part in zip(*parts, strict=True)]
+
+
+def train_detector(detector, tasks, features, other, weights, *, steps):
     """Logistic losses: first of whether a task lacks a class, then of whether a node is in one."""
-    tasks, features, other, weights = [], [], [], []
-    for evidence, scored, answers in records:
-        if evidence.pool.logits.shape[2]:
-            some = torch.arange(DETECTED) % answers.shape[1]
-            tasks.append(evidence.task)
-            features.append(scored.features[:, some])
-            other.append((answers[:, some] == OTHER).float())
-            weights.append((answers[:, some] != IGNORED) / len(answers))
-    tasks, features, other, weights = map(torch.cat, (tasks, features, other, weights))
     incomplete = (other.mean(1, keepdim=True) > NOTICEABLE).float()
-    weights *= 2 * torch.where(incomplete > 0, INCOMPLETE_WEIGHT, 1)
+    weights = weights * torch.where(incomplete > 0, INCOMPLETE_WEIGHT, 1)
 
     def of_tasks():
-        return binary_cross_entropy_with_logits(
-            detector.incomplete(tasks), incomplete, weights.amax(1, keepdim=True)
-        )
+        some = torch.randint(len(tasks), (1_024,))
+        odds = detector.incomplete(tasks[some])
+        return binary_cross_entropy_with_logits(odds, incomplete[some], weights[some].amax(1, keepdim=True))
 
-    descend(detector.incomplete, iter(of_tasks, None), steps=steps // 4, rate=0.01, tasks_a_step=1, decay=1.0)
+    descend(detector.incomplete, iter(of_tasks, None), steps=steps, rate=0.01, tasks_a_step=1, decay=0.3)
 
     def of_nodes():
         some, nodes = torch.randint(len(tasks), (512, 1)), torch.randint(DETECTED, (512, 6))
@@ -166,16 +176,20 @@ def train_detector(detector, records, *, steps):
 def main(numbers):
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    every, pretrained = list(examples(SUITE)), Network()
+    every, easy, pretrained = list(examples(SUITE)), easy_examples(), Network()
     generated = [graph for graph in every if graph[0] == "generated"]
     train_classifier(pretrained.classifier, tasks(generated, np.random.default_rng(0)), **PRETRAINING)
     for number, (path, left_out) in enumerate(FOLDS.items()):
         if str(number) in numbers or not numbers:
             network = deepcopy(pretrained)
-            stream = tasks([graph for graph in every if graph[0] not in left_out], np.random.default_rng(1))
-            records = train_classifier(network.classifier, stream, **TUNING[number])
+            graphs = [graph for graph in every if graph[0] not in left_out]
+            stream, steps = tasks(graphs, np.random.default_rng(1)), TUNING_STEPS[number]
+            records = train_classifier(
+                network.classifier, stream, steps=steps, rate=TUNING_RATE, kept=RECORDED[number]
+            )
             train_calibrator(network.calibrator, records, np.random.default_rng(0), steps=CALIBRATION_STEPS)
-            train_detector(network.detector, records, steps=DETECTION_STEPS)
+            stream = tasks(graphs + easy, np.random.default_rng(2), typical=TYPICAL)
+            train_detector(network.detector, *sightings(stream, DETECTION_TASKS), steps=DETECTION_STEPS)
             save_file(network.state_dict(), path)
 
 

@@ -18,6 +18,7 @@ from fewnode.core.progress import track
 from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.network import WEIGHTS, Solution, load_network
 from fewnode.methods.auto.review import review_batch
+from fewnode.methods.auto.stages.novelty import N_NODE_FEATURES
 from fewnode.methods.auto.stages.shares import impose_shares
 from fewnode.methods.auto.views.build import Views, build_views, memory_needed
 from fewnode.methods.auto.views.catalogue import EMBEDDED
@@ -112,8 +113,7 @@ class Auto(Method[list[Views], Answer]):
         require_memory(needed, f"Fitting {n_classes:,} classes", "Merge some classes")
         network = load_network(self.weights, device)
         solution = Solution(network.classifier, batch)
-        evidence = solution.evidence()
-        calibration = network.calibrator.fit(evidence)
+        calibration = network.calibrator.fit(solution.evidence())
 
         chances = torch.zeros(size, n_classes + 1, n_nodes, device=device)
         step = max(64, BLOCK_SCORES // (size * n_classes))
@@ -122,7 +122,9 @@ class Auto(Method[list[Views], Answer]):
             known, other = chances[..., start : start + step].split([n_classes, 1], 1)
             # A class without labels shows only among candidates.
             if batch.pool.numel() and not tasks[0].complete:
-                other[:, 0] = network.detector(evidence.task, scored.features).sigmoid()
+                other[:, 0] = network.detector(
+                    solution.novelty.task, scored.features[..., -N_NODE_FEATURES:]
+                ).sigmoid()
             known.copy_((1 - other) * network.calibrator(scored, calibration).softmax(1))
         if batch.shares is not None:
             for own, known, task in zip(chances, batch.shares, tasks, strict=True):

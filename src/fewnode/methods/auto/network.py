@@ -10,13 +10,12 @@ from torch import Tensor, nn
 from fewnode.methods.auto.batch import Batch, read
 from fewnode.methods.auto.stages.calibration import (
     Calibrator,
-    Detector,
     Evidence,
     Scored,
     fit_features,
     winner_features,
 )
-from fewnode.methods.auto.stages.novelty import Novelty
+from fewnode.methods.auto.stages.novelty import Detector, Novelty
 from fewnode.methods.auto.stages.propagation import PropagationStage, left_out_members, pass_messages
 from fewnode.methods.auto.stages.self_training import SelfTrainingStage
 from fewnode.methods.auto.stages.supervised import SupervisedStage
@@ -59,7 +58,7 @@ class Solution:
         """What stage 4 reads of some nodes."""
         logits, members = self.logits(rows)
         features = [winner_features(logits, members, self.batch.counts), read(self.messages.nodes, rows)]
-        return Scored(logits, torch.cat([*features, self.novelty.nodes(rows, logits.softmax(1))], 1).mT)
+        return Scored(logits, torch.cat([*features, self.novelty.nodes(rows)], 1).mT)
 
     def evidence(self) -> Evidence:
         """What stage 4 reads of the task."""
@@ -68,12 +67,13 @@ class Solution:
         left_out = self.propagate(
             members, 0 * read(self.messages.nodes, batch.rows[:, batch.checked]), self.mix
         )
-        task = [fit_features(batch, left_out, pool.logits), self.novelty.task, self.trained.state]
+        familiarity = (self.novelty.mean[..., 0], self.novelty.std[..., 0])
+        task = [fit_features(batch, left_out, pool.logits), *familiarity, self.trained.state]
         return Evidence(torch.cat(task, 1), batch.counts, pool)
 
     @cached_property
     def novelty(self) -> Novelty:
-        return Novelty(self.batch, self.pool, self.logits(self.pool)[0].softmax(1))
+        return Novelty(self.batch, self.pool)
 
 
 @cache

@@ -1,8 +1,6 @@
 """Stage 4: from logits to chances.
 
-    q(x) = softmax(t(x) (logits(x) - log s) + g log s + offsets)       (c,), if x is in a labelled class
-    other(x) = sigmoid MLP(x's features, the odds that some class has no label)
-    p(x) = (1 - other(x)) q(x)
+    p(x) = softmax(t(x) (logits(x) - log s) + g log s + offsets)       (c,), if x is in a labelled class
 
 s are the classes' shares of the pool, so a node without evidence (t = 0) gets about those. The offsets move
 the shares towards the labels', as far as the labels seem to be a random draw.
@@ -22,13 +20,13 @@ from fewnode.methods.auto.stages.shares import share_offsets
 
 SINKHORN_STEPS = 6
 N_FIT_FEATURES = 7
-N_TASK = N_FIT_FEATURES + novelty.N_TASK_FEATURES + N_STATE
+N_TASK = N_FIT_FEATURES + 2 * novelty.N_SCORES + N_STATE
 N_NODE = 3 + len(propagation.MEMBERS) + propagation.N_NODE_FEATURES + novelty.N_NODE_FEATURES
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """The first three stages' `logits` (b, c, r) of some nodes, and the nodes' `features` (b, r, N_NODE)."""
+    """Some nodes' `logits` (b, c, r) from stage 3, and their `features` (b, r, N_NODE), novelty's last."""
 
     logits: Tensor
     features: Tensor
@@ -105,19 +103,6 @@ class Calibrator(nn.Module):
         )
 
     def forward(self, scored: Scored, calibration: Calibration) -> Tensor:
-        """The logits (b, c, r) of q."""
+        """The logits (b, c, r) of p."""
         temperature = self.temperature((self.node(scored.features) + calibration.context).tanh()).mT.exp()
         return (scored.logits - calibration.log_shares) * temperature + calibration.bias
-
-
-class Detector(nn.Module):
-    """`incomplete` gives the log odds that some class of a task has no label."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.incomplete, self.other = perceptron(N_TASK, 1), perceptron(N_NODE + 1, 1)
-
-    def forward(self, task: Tensor, features: Tensor) -> Tensor:
-        """The log odds (b, r) that each node is in such a class."""
-        incomplete = self.incomplete(task)[:, None].expand(-1, features.shape[1], -1)
-        return self.other(torch.cat([features, incomplete], 2))[..., 0]

@@ -17,6 +17,8 @@ from fewnode.tables.graph import Graph
 
 # The trees read the narrowest blocks of features, up to this many columns and cells in all.
 TABLE_COLUMNS, TABLE_CELLS = 256, 36_000_000
+# Vectors wider than this may be an embedding.
+EMBEDDING = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +84,22 @@ def build_views(graph: Graph, features: Features, *, seed: int, device: torch.de
 
 
 def _table_blocks(features: Features) -> list[Block]:
-    blocks = sorted(features.blocks, key=lambda block: block.matrix.shape[1])
+    tabular = (block for block in features.blocks if not _is_embedding(block))
+    blocks = sorted(tabular, key=lambda block: block.matrix.shape[1])
     widths = np.cumsum([block.matrix.shape[1] for block in blocks])
     return blocks[: (widths <= min(TABLE_COLUMNS, TABLE_CELLS / features.n_nodes)).sum()]
+
+
+def _is_embedding(block: Block) -> bool:
+    """No single column of one means anything. Unlike measurements, its values hardly ever repeat."""
+    if (
+        not isinstance(block.matrix, np.ndarray)
+        or block.kind != "vectors"
+        or block.matrix.shape[1] <= EMBEDDING
+    ):
+        return False
+    ordered = np.sort(block.matrix[:1_000], axis=0)
+    return bool((ordered[1:] == ordered[:-1]).sum() < 0.01 * ordered.size)
 
 
 def _table(blocks: list[Block], walk: SparseMatrix, degrees: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ Source = Callable[[Rows], Tensor]
 SAMPLE = 16_384
 ROWS_AT_ONCE = 16_384
 HALF_PRECISION_NODES = 250_000
-CELLS_A_VIEW = 48_000_000
+CELLS_A_VIEW = 44_000_000
 
 
 def view_layout(n_nodes: int) -> tuple[int, torch.dtype]:
