@@ -7,6 +7,7 @@ import pytest
 import fewnode
 from fewnode.cli.main import run
 from fewnode.core.errors import InputError
+from fewnode.questions import hide_markers
 
 
 def precision(frame, topics, topic="Cooking"):
@@ -80,3 +81,11 @@ def test_the_command_ranks_and_reports(articles, tmp_path, monkeypatch, capfd):
     assert len(frame) == 45
     assert precision(frame, topics) > 0.9
     assert frame.node[0] in (tmp_path / "page.html").read_text()
+
+
+def test_a_column_that_only_marks_the_examples_is_left_out(articles):
+    edges, nodes, topics = articles
+    marked = nodes.id == "a0"
+    columns = {"known": marked.astype(int), "flag": np.where(marked, "yes", None), "topic": topics.to_numpy()}
+    graph = hide_markers(fewnode.Graph.from_frames(edges, nodes.assign(**columns)), ["a0"])
+    assert graph.columns.column_names == ["text", "topic"]

@@ -29,7 +29,8 @@ class OnnxEncoder:
         self.session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self.tokenizer = Tokenizer.from_file(vocabulary)
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(max_tokens)
+        if max_tokens is not None:
+            self.tokenizer.enable_truncation(max_tokens)
 
     def encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Vectors of unit length, and which texts were truncated."""

@@ -1,18 +1,21 @@
 """More nodes like these: a ranking from examples alone."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import Labels, Task
 from fewnode.methods.explain import explain
 from fewnode.methods.model import Fitted, Prepared
-from fewnode.questions.views import ScaledViews, blocks_of, sample_of, standardised
+from fewnode.questions.similarity import similarity
+from fewnode.questions.views import sample_of, standardised
+from fewnode.tables.columns import as_text
+from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,11 +24,10 @@ if TYPE_CHECKING:
 DRAWS, RIVALS = 4, 16
 # No rival is drawn from this share of the nodes that are most like the examples.
 SPARED = 0.1
-SIMILARITY_WEIGHT = 0.5
-# A view's weight falls with this power of a left-out example's rank in it; ranks in the top share are alike.
-SHARPNESS, TOP = 2, 0.02
-# How hard the counter-examples push, where they are many.
-REPULSION = 0.5
+# The fits' weight beside the similarity, and how fast it falls where the method's embedding misses the class.
+FITS_WEIGHT, FADING = 3.0, 0.45
+# Yes, no and blank.
+MARKER_VALUES = 3
 _SMALLEST = 1e-6
 
 
@@ -95,47 +97,30 @@ def find(
         raise InputError("Every node of the examples' kind is in `like=` or `unlike=`. Leave some out.")
 
     sample = sample_of(prepared, peers)
-    similarity = np.zeros(graph.n_nodes, dtype=np.float32)
-    similarity[peers] = _similarity(prepared, like, unlike, peers, sample)
-    unlikely = sample[similarity[sample] <= np.quantile(similarity[sample], 1 - SPARED)]
+    likeness = np.zeros(graph.n_nodes, dtype=np.float32)
+    likeness[peers], lead = similarity(prepared, like, unlike, peers, sample)
+    unlikely = sample[likeness[sample] <= np.quantile(likeness[sample], 1 - SPARED)]
     tasks = [_task(prepared, like, unlike, unlikely, peers, draw) for draw in range(DRAWS)]
     fits, scored = prepared.fit_many(tasks), np.union1d(peers, listed)
     chances = np.stack([fit.chances(scored)[:, 0] for fit in fits]).clip(_SMALLEST, 1 - _SMALLEST)
-    scores = (
-        standardised(np.log(chances / (1 - chances)).mean(axis=0)) + SIMILARITY_WEIGHT * similarity[scored]
-    )
+    fitted = standardised(np.log(chances / (1 - chances)).mean(axis=0))
+    scores = FITS_WEIGHT * np.exp(-FADING * lead) * fitted + likeness[scored]
     scores = standardised(scores)[np.searchsorted(scored, listed)]
     order = np.lexsort((graph.ids.keys[listed], -scores))
     return Ranking(listed[order], scores[order], _Examples(prepared, fits[0].task, fits[0].fit))
 
 
-def _similarity(
-    prepared: Prepared, like: np.ndarray, unlike: np.ndarray, rows: np.ndarray, sample: np.ndarray
-) -> np.ndarray:
-    """The cosine to the examples' mean at `rows`, standardised, in the views where the examples agree."""
-    views = ScaledViews.of(prepared, sample)
-    if views is None:
-        return np.zeros(len(rows), dtype=np.float32)
-    examples = views.at(like)
-    mean = examples.mean(0)
-    background = (views.at(sample) * mean).sum(2)
-    left_out = ((examples.sum(0) - examples) * examples).sum(2) / max(len(like) - 1, 1)
-    ahead = 1 - torch.searchsorted(background.T.contiguous().sort().values, left_out.T.contiguous()) / len(
-        sample
-    )
-    trust = (-SHARPNESS * (ahead + TOP).log().mean(1)).softmax(0)
-    if len(unlike):
-        mean = mean - REPULSION * len(unlike) / (len(unlike) + 2) * views.at(unlike).mean(0)
-    weights = mean * (trust / (background.std(0, correction=0) + _SMALLEST))[:, None]
-    tested = views.times(rows, weights[None])[:, 0].cpu().numpy()
-
-    def embedded(block: np.ndarray) -> Tensor:
-        return normalize(torch.from_numpy(prepared.embed_rows(block)))
-
-    # One example cannot test a view, so the method's own embedding counts as much as one.
-    centre = embedded(like).mean(0)
-    plain = torch.cat([embedded(block) @ centre for block in blocks_of(rows)]).numpy()
-    return standardised((len(like) - 1) * standardised(tested) + standardised(plain))
+def hide_markers(graph: Graph, like: Iterable[Hashable]) -> Graph:
+    """The graph without the columns that only mark the examples, which would set them apart from all else."""
+    examples, markers = np.unique(graph.ids.rows(like, "examples")), []
+    for name, column in zip(graph.columns.column_names, graph.columns.columns, strict=True):
+        if pa.types.is_nested(column.type) or len(marks := as_text(column.take(examples)).unique()) != 1:
+            continue
+        cells = as_text(column)
+        if pc.is_in(cells, marks).true_count == len(examples) and len(cells.unique()) <= MARKER_VALUES:
+            markers.append(name)
+    notes = (f"{name}: left out, it only marks the examples" for name in markers)
+    return replace(graph.without_columns(markers), notes=(*graph.notes, *notes)) if markers else graph
 
 
 def _task(

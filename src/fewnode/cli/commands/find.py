@@ -42,6 +42,7 @@ def find(
     counter_examples = source.read_nodes(unlike, graph) if unlike else []
     among = scope.read(source, graph)
 
+    graph = graph if saved else questions.hide_markers(graph, examples)
     prepared = prepare(graph, method=method, text_model=choice.text_model)
     given = prepared.rows(examples), prepared.rows(counter_examples)
     ranking = questions.find(prepared, *given, None if among is None else prepared.rows(among))
