@@ -34,7 +34,7 @@ CALIBRATION_STEPS, DETECTION_STEPS = 800, 1_000
 # A task counts as incomplete from this share of nodes in classes without labels.
 NOTICEABLE = 0.05
 # Such tasks are drawn more often than users are thought to bring them, and so weigh less.
-INCOMPLETE_WEIGHT = 0.5
+INCOMPLETE_WEIGHT = 0.3
 # The detector learns from this many nodes a task and batches; in this share, the labels are typical nodes.
 DETECTED, DETECTION_TASKS, TYPICAL = 64, 4_000, 0.15
 

@@ -13,6 +13,7 @@ from fewnode.methods.auto.stages.calibration import (
     Evidence,
     Scored,
     fit_features,
+    least_pull,
     winner_features,
 )
 from fewnode.methods.auto.stages.novelty import Detector, Novelty
@@ -69,7 +70,7 @@ class Solution:
         )
         familiarity = (self.novelty.mean[..., 0], self.novelty.std[..., 0])
         task = [fit_features(batch, left_out, pool.logits), *familiarity, self.trained.state]
-        return Evidence(torch.cat(task, 1), batch.counts, pool)
+        return Evidence(torch.cat(task, 1), batch.counts, pool, least_pull(batch, left_out))
 
     @cached_property
     def novelty(self) -> Novelty:

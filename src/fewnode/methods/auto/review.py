@@ -24,7 +24,7 @@ WORDS = {
 # A label is doubted if, left out, another class is this many times likelier.
 DOUBT = 8.0
 # The expected accuracy's range, in logits: floor + scale / sqrt(prior + labels that can be checked).
-MARGIN_FLOOR, MARGIN_SCALE, MARGIN_PRIOR = 0.3, 2.4, 8
+MARGIN_FLOOR, MARGIN_SCALE, MARGIN_PRIOR = 0.4, 2.4, 8
 # Unseen groups are made of at most so many nodes with this chance of a class without labels.
 STRANGE, MOST_STRANGE = 0.35, 1_024
 # A group holds the nodes within this cosine of its typical one, and is named from this share of the pool on.

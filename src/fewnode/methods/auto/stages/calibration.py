@@ -34,11 +34,15 @@ class Scored:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """All that stage 4 is fitted from: `task` (b, N_TASK), label `counts` (b, c, 1), and part of the pool."""
+    """All that stage 4 is fitted from: `task` (b, N_TASK), label `counts` (b, c, 1), and part of the pool.
+
+    `least_pull` (b, 1, 1) is how far the shares go towards the labels' whatever the calibrator says.
+    """
 
     task: Tensor
     counts: Tensor
     pool: Scored
+    least_pull: Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +88,13 @@ def fit_features(batch: Batch, left_out: Tensor, pool: Tensor) -> Tensor:
     return torch.stack(features, 1)
 
 
+def least_pull(batch: Batch, left_out: Tensor) -> Tensor:
+    """Where the classes are hard to tell apart, many uneven labels say more of the shares than the graph."""
+    dispersion = batch.counts.var(1) / batch.counts.mean(1)
+    skill = batch.above_chance(8 * left_out[:, None]).clamp(min=0)
+    return (dispersion / (dispersion + 1) * (batch.reliability - skill).clamp(min=0))[..., None]
+
+
 class Calibrator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -98,9 +109,8 @@ class Calibrator(nn.Module):
         if not evidence.pool.logits.shape[2]:
             return rough
         chances, drawn = self(evidence.pool, rough).softmax(1), normalize(evidence.counts, p=1)
-        return replace(
-            rough, bias=rough.bias + share_offsets(chances, drawn, (2 * pull).sigmoid(), SINKHORN_STEPS)
-        )
+        strength = 1 - (1 - evidence.least_pull) * (-2 * pull).sigmoid()
+        return replace(rough, bias=rough.bias + share_offsets(chances, drawn, strength, SINKHORN_STEPS))
 
     def forward(self, scored: Scored, calibration: Calibration) -> Tensor:
         """The logits (b, c, r) of p."""
