@@ -22,7 +22,7 @@ WORDS = {
     "columns": "single columns and numbers of edges",
 }
 # A label is doubted if, left out, another class is this many times likelier.
-DOUBT = 8.0
+DOUBT = 15.0
 # The expected accuracy's range, in logits: floor + scale / sqrt(prior + labels that can be checked).
 MARGIN_FLOOR, MARGIN_SCALE, MARGIN_PRIOR = 0.4, 2.4, 8
 # Unseen groups are made of at most so many nodes with this chance of a class without labels.
@@ -62,7 +62,7 @@ def _doubts(solution: Solution, chances: Tensor) -> list[dict[int, int]]:
     batch, doubts = solution.batch, list[dict[int, int]]({} for _ in chances)
     at_labels = chances[:, :-1].take_along_dim(batch.rows[:, None], 2).clamp(min=1e-9)
     # The final fit has seen the label, and the left-out one is rough: together they seldom doubt wrongly.
-    odds = (solution.trained.rule.left_out + at_labels.log()) / 2
+    odds = (solution.start.rule.left_out + at_labels.log()) / 2
     lead, rival = (odds - odds.gather(1, batch.targets[:, None])).max(1)
     task, place = ((lead.exp() > DOUBT) & batch.checkable).nonzero(as_tuple=True)
     for number, row, target in torch.stack([task, batch.rows[task, place], rival[task, place]], 1).tolist():

@@ -138,7 +138,7 @@ def _combine(
     move, keep, by_share, by_count, correction = controls[..., None, None].unbind(1)
     weights = move[..., None] * weights
     bias = move * bias + by_share * centred(shares.log()) + by_count * centred(batch.counts.log())
-    # A label still has a small part in the members' centres, so this is optimistic, the more so on weak signals.
+    # A label still has a small part in the members' centres, so this is optimistic on weak signals.
     left_out = weights.flatten(2) @ batch.points.flatten(2).mT + bias + keep * start.rule.left_out
     rule = Rule(
         weights + keep[..., None] * start.rule.weights,

@@ -29,7 +29,7 @@ N_MEASURES = 4
 class Rule:
     """`weights` (b, c, v, w) on a node's views, `bias` (b, c, 1), and the weight (b, 1, 1) of the forest.
 
-    `left_out` (b, c, l) are the logits of the labelled nodes, each without its own label; after stage 1, only nearly.
+    `left_out` (b, c, l) are the labelled nodes' logits, each without its own label; in stage 2, roughly.
     """
 
     weights: Tensor
