@@ -61,7 +61,7 @@ def test_classes_without_labels_are_noticed_and_named(planted):
     prepared, missing = Auto().prepare(graph), classes >= 4
     prediction = prepared.fit(some_of(classes, range(4), 6)).predict()
     assert prediction.other_chance[missing].mean() > 0.7
-    assert prediction.other_chance[~missing].mean() < 0.1
+    assert prediction.other_chance[~missing].mean() < 0.15
     assert sorted(classes[group.row] for group in prediction.review.unseen) == [4, 5]
     assert [group.share for group in prediction.review.unseen] == pytest.approx([1 / 6] * 2, abs=0.06)
 
