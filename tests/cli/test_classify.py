@@ -59,7 +59,9 @@ def test_a_graph_whose_nodes_all_have_labels_is_no_error(cli, files):
 def test_probabilities_and_explanations_are_further_columns(cli, files):
     frame = cli(f"{CLASSIFY} --probabilities --explain").frame
     assert list(frame.columns[4:]) == ["p(blue)", "p(green)", "p(red)", "explanation"]
-    assert frame.iloc[:, 4:7].sum(axis=1).values == pytest.approx(1, abs=1e-4)
+    assert frame.iloc[:, 4:7].sum(axis=1).between(0.95, 1.00001).all()
+    complete = cli(f"{CLASSIFY} --probabilities --classes red,green,blue").frame
+    assert complete.iloc[:, 4:7].sum(axis=1).values == pytest.approx(1, abs=1e-4)
     predicted = frame[frame.status == "predicted"]
     named = predicted.explanation.str.extract(r"^(n\d+) \(\d+ steps?\)")[0]
     assert files[named].tolist() == predicted.label.tolist()
