@@ -3,13 +3,21 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-lowest lint pins
 
 demo: $(VENV)/has-package
 	$(BIN)/fewnode demo
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The tests with the oldest versions that pyproject.toml allows. That PyTorch is a download of several GB.
+test-lowest: $(VENV)/has-extras
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --clear build/lowest
+	$(BIN)/uv pip install --python build/lowest --resolution lowest-direct --editable '.[baselines,databases,text]'
+	$(BIN)/uv pip install --python build/lowest hypothesis pytest scikit-network
+	build/lowest/bin/pytest $(addprefix tests/,api cli core features formats io labelling labels methods questions report storage tables)
 
 lint: $(VENV)/has-extras
 	$(BIN)/ruff check

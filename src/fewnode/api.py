@@ -138,7 +138,9 @@ def find(
 ) -> "pd.DataFrame":
     """The other nodes, the most `like` these first: columns node, rank, score and reason."""
     like = [like] if isinstance(like, str) else list(like)
-    prepared = _prepared(graph.named_like(like) if isinstance(graph, Graph) else graph, **options)
+    if isinstance(graph, Graph):
+        graph = questions.hide_markers(graph.named_like(like), like)
+    prepared = _prepared(graph, **options)
     among = None if candidates is None else prepared.rows(candidates, "candidates")
     examples, counter_examples = prepared.rows(like, "examples"), prepared.rows(unlike, "counter-examples")
     return questions.find(prepared, examples, counter_examples, among).to_frame(top)

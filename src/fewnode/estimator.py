@@ -114,7 +114,7 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
         distances, nearest = KDTree(points).query(asked, distance_upper_bound=_SAME_ROW * spread + 1e-12)
         if np.isfinite(distances).all():
             # Nodes with the same features cannot be told apart, and get the mean of their answers.
-            groups = sp.csr_array((np.ones(len(fitted)), (twins, np.arange(len(fitted)))))
+            groups = sp.csr_array((np.ones(len(fitted)), (twins.ravel(), np.arange(len(fitted)))))
             chances = (groups @ self.label_distributions_ / groups.sum(axis=1)[:, None])[nearest]
             informed = groups @ (self.transduction_ != UNLABELLED)
             return self._named(np.where(informed[nearest], chances.argmax(axis=1), -1)), chances
