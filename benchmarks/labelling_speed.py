@@ -106,7 +106,8 @@ def kills(times=100):
     rng, opener, acknowledged, lost, total = random.Random(0), build_opener(ProxyHandler({})), {}, 0, 0
     # A fork server spares each start its imports.
     starter = multiprocessing.get_context("forkserver")
-    starter.set_forkserver_preload(["__main__", "fewnode.methods.auto"])
+    parts = ("labelling.start", "labelling.server", "cli.main", "methods.auto", "datasets.generated")
+    starter.set_forkserver_preload(["pandas", "scipy.sparse.csgraph", *(f"fewnode.{name}" for name in parts)])
 
     def call(address, name, **fields):
         return json.load(opener.open(f"{address}api/{name}", json.dumps(fields).encode()))
@@ -129,12 +130,14 @@ def kills(times=100):
                 for row, each in acknowledged.items()
             )
             acknowledged = resumed
-            threading.Timer(rng.uniform(0, 0.15), process.kill).start()
+            killer, last = threading.Timer(rng.uniform(0, 0.05), process.kill), total + rng.randint(1, 8)
             with suppress(OSError, HTTPException):
                 while True:
                     row, classes = unsure = rng.randrange(size), rng.sample("abc", rng.random() < 0.9)
                     call(address, "answer", rows=[row], classes=classes)
                     acknowledged[row], total = classes, total + 1
+                    if total == last:
+                        killer.start()
             process.join()
     print_header("Kills", "Answers acknowledged", "Lost")
     print_row(times, total, lost)
