@@ -1,6 +1,6 @@
 """How fast the labelling page and the report are, and what killing the server loses.
 
-Usage: labelling_speed.py page [SIZE ...] | report | kills [TIMES]. `page` needs chromium on the PATH.
+Usage: labelling_speed.py keys|refits [SIZE ...] | report | kills [TIMES]. `keys` needs chromium.
 """
 
 import json
@@ -19,15 +19,17 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 from timing import FEWNODE, graph_arguments, print_header, print_row, run
-from workloads import workload
+from workloads import generated, workload
 
 import fewnode
 from fewnode.cli.main import run as run_command
+from fewnode.labelling import actions
 from fewnode.labelling.answer_file import AnswerFile
 from fewnode.labelling.server import Server
 from fewnode.labelling.start import start_session
+from fewnode.labels.table import LabelTable
 
-KEYS, FITS = 30, 5
+KEYS, FITS = 30, 3
 # Presses a key, and gives the milliseconds until the frame that shows the next node.
 PRESS = """() => new Promise((done) => {
   const start = performance.now(), row = asking.card.row;
@@ -48,17 +50,46 @@ def classify(folder, scratch, *more, repeats=1):
     return run(FEWNODE, "classify", *graph_arguments(folder), *files, *more, repeats=repeats)
 
 
-def page(*sizes):
+def keys(*sizes):
+    """Keys come three a second, so on a large graph a fit is always running."""
     from playwright.sync_api import sync_playwright
 
-    print_header("Nodes", "Key to next node: median", "Slowest", "Answer to results", "`classify`", "Ratio")
+    print_header("Nodes", "Key to next node: median", "Slowest", "The server's CPU time for it")
     for size in sizes or ("3k", "100k", "1m"):
+        data, shots = generated(size, "")
+        given = {str(row): str(data.targets[row]) for rows in data.members for row in rows[:shots]}
         with TemporaryDirectory() as scratch, sync_playwright() as playwright:
+            file = AnswerFile(Path(scratch) / "answers.csv", data.graph, None, False)
+            session, server = start_session(file, LabelTable(given)), Server()
+            threading.Thread(target=server.run, args=[session], daemon=True).start()
+            tab = chromium(playwright).new_page()
+            tab.goto(server.address)
+            tab.wait_for_selector(".choice")
+            waits, costs = [], []
+            for _ in range(KEYS):
+                time.sleep(0.3)
+                waits.append(tab.evaluate(PRESS))
+            for _ in range(KEYS):
+                started = time.thread_time()
+                json.dumps(actions.answer(session, [session.question.row], ["0"]))
+                costs.append(1000 * (time.thread_time() - started))
+            server.stop()
+            session.close()
+        print_row(
+            f"{data.graph.n_nodes:,}",
+            *(f"{each:.0f} ms" for each in (np.median(waits), max(waits), np.median(costs))),
+        )
+
+
+def refits(*sizes):
+    print_header("Nodes", "Answer to results", "`classify`", "Ratio")
+    for size in sizes or ("3k", "100k"):
+        with TemporaryDirectory() as scratch:
             folder, answers = workload(size), Path(scratch) / "answers.csv"
             whole = classify(folder, Path(scratch)).cpu_seconds
             graph = fewnode.read_graph(*graph_arguments(folder)[::2])
             shutil.copy(folder / "labels.csv", answers)
-            session, server = start_session(AnswerFile(answers, graph, None, False)), Server()
+            session = start_session(AnswerFile(answers, graph, None, False))
             truth, fits = np.load(folder / "truth.npy"), []
             for _ in range(FITS):
                 started, row = time.process_time(), session.question.row
@@ -67,21 +98,9 @@ def page(*sizes):
                     session.changed.wait_for(lambda session=session: not session.fitting)
                 fits.append(time.process_time() - started)
                 session.settled()
-
-            threading.Thread(target=server.run, args=[session], daemon=True).start()
-            tab = chromium(playwright).new_page()
-            tab.goto(server.address)
-            tab.wait_for_selector(".choice")
-            keys = []
-            for _ in range(KEYS):
-                time.sleep(0.3)
-                keys.append(tab.evaluate(PRESS))
-            server.stop()
-            session.settled()
             session.close()
         fit = np.median(fits)
-        times = (f"{np.median(keys):.0f} ms", f"{max(keys):.0f} ms", f"{fit:.2f} s", f"{whole:.1f} s")
-        print_row(f"{graph.n_nodes:,}", *times, f"{fit / whole:.2f}")
+        print_row(f"{graph.n_nodes:,}", f"{fit:.2f} s", f"{whole:.1f} s", f"{fit / whole:.2f}")
 
 
 def report():
@@ -144,4 +163,4 @@ def kills(times=100):
 
 
 if __name__ == "__main__":
-    {"page": page, "report": report, "kills": kills}[sys.argv[1]](*sys.argv[2:])
+    {"keys": keys, "refits": refits, "report": report, "kills": kills}[sys.argv[1]](*sys.argv[2:])
