@@ -129,6 +129,8 @@ class Session:
             self.changed.notify_all()
             self.book.sync()
             self.book.history.close()
+        # Python aborts if it exits while a thread is inside PyTorch.
+        self._thread.join()
 
     def _publish(self) -> None:
         self._advance()
