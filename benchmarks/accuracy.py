@@ -166,6 +166,17 @@ def other_graphs():
     table(header, (row(*kind) for kind in other_kinds()), [".1f"] * 6)
 
 
+def public_splits():
+    def row(name):
+        data, model = prepared(name)
+        found = model.fit_many([Task(data.labels(data.split.train))])[0].predict_rows(data.split.test)
+        return name, [
+            100 * np.mean(np.array([*found.classes, -1])[found.targets] == data.targets[found.rows])
+        ]
+
+    table(["Accuracy"], map(row, ["cora", "citeseer", "pubmed", "nell"]), [".1f"])
+
+
 def episodes():
     for name in ("cora", "citeseer"):
         protocols = [
@@ -181,4 +192,4 @@ def main(tables):
 
 
 if __name__ == "__main__":
-    main([suite, wrong_labels, many_labels, other_graphs, episodes])
+    main([suite, wrong_labels, many_labels, other_graphs, public_splits, episodes])

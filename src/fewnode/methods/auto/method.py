@@ -96,11 +96,10 @@ class Auto(Method[list[Views], Answer]):
         given = np.stack([(task.labels.rows, task.labels.targets) for task in tasks], axis=1)
         rows, targets, pooled = (torch.as_tensor(part, device=device) for part in (*given, pool))
         n_included = len(first.candidate_rows(len(views.keys))) + len(first.labels)
-        shares = None
-        if first.shares is not None:
-            shares = torch.tensor(
-                np.stack([task.shares for task in tasks]), dtype=torch.float32, device=device
-            )[..., None]
+        known = [task.shares for task in tasks if task.shares is not None]
+        shares = (
+            torch.tensor(np.stack(known), dtype=torch.float32, device=device)[..., None] if known else None
+        )
         return Batch(views, rows, targets, pooled, n_included > WHOLE_GRAPH * len(views.keys), shares)
 
     @torch.no_grad()
