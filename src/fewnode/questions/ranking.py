@@ -12,7 +12,7 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.labels import Labels, Task
 from fewnode.methods.explain import explain
 from fewnode.methods.model import Fitted, Prepared
-from fewnode.questions.similarity import similarity
+from fewnode.questions.similarity import contrast, similarity
 from fewnode.questions.views import sample_of, standardised
 from fewnode.tables.columns import as_text
 from fewnode.tables.graph import Graph
@@ -26,6 +26,8 @@ DRAWS, RIVALS = 4, 16
 SPARED = 0.1
 # The fits' weight beside the similarity, and how fast it falls where the method's embedding misses the class.
 FITS_WEIGHT, FADING = 3.0, 0.45
+# Standard deviations of score for a unit of contrast, where the counter-examples are many.
+REPULSION = 1.8
 # Yes, no and blank.
 MARKER_VALUES = 3
 _SMALLEST = 1e-6
@@ -98,14 +100,22 @@ def find(
 
     sample = sample_of(prepared, peers)
     likeness = np.zeros(graph.n_nodes, dtype=np.float32)
-    likeness[peers], lead = similarity(prepared, like, unlike, peers, sample)
+    likeness[peers], lead = similarity(prepared, like, peers, sample)
     unlikely = sample[likeness[sample] <= np.quantile(likeness[sample], 1 - SPARED)]
-    tasks = [_task(prepared, like, unlike, unlikely, peers, draw) for draw in range(DRAWS)]
+    # A near miss as a class of its own would take the examples' neighbourhood, so it counts by contrast.
+    by_contrast = len(unlike) > 0 and likeness.any()
+    known = unlike[:0] if by_contrast else unlike
+    tasks = [_task(prepared, like, known, unlikely, peers, draw) for draw in range(DRAWS)]
     fits, scored = prepared.fit_many(tasks), np.union1d(peers, listed)
     chances = np.stack([fit.chances(scored)[:, 0] for fit in fits]).clip(_SMALLEST, 1 - _SMALLEST)
     fitted = standardised(np.log(chances / (1 - chances)).mean(axis=0))
     scores = FITS_WEIGHT * np.exp(-FADING * lead) * fitted + likeness[scored]
-    scores = standardised(scores)[np.searchsorted(scored, listed)]
+    likeness[scored] = standardised(scores)
+    if by_contrast:
+        likeness[peers] += (
+            REPULSION * len(unlike) / (len(unlike) + 2) * contrast(prepared, like, unlike, peers)
+        )
+    scores = standardised(likeness[scored])[np.searchsorted(scored, listed)]
     order = np.lexsort((graph.ids.keys[listed], -scores))
     return Ranking(listed[order], scores[order], _Examples(prepared, fits[0].task, fits[0].fit))
 

@@ -10,13 +10,11 @@ from fewnode.questions.views import ScaledViews, blocks_of, standardised
 
 # A view's log weight is its separation, times this, times the root of the number of examples less one.
 SHARPNESS = 3.0
-# How hard the counter-examples push, where they are many.
-REPULSION = 0.5
 _SMALLEST = 1e-6
 
 
 def similarity(
-    prepared: Prepared, like: np.ndarray, unlike: np.ndarray, rows: np.ndarray, sample: np.ndarray
+    prepared: Prepared, like: np.ndarray, rows: np.ndarray, sample: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The standardised cosine to the examples' mean at `rows`, and the best view's lead.
 
@@ -26,24 +24,28 @@ def similarity(
     if views is None:
         return np.zeros(len(rows), dtype=np.float32), 0
 
-    def embedded(block: np.ndarray) -> Tensor:
-        return normalize(torch.from_numpy(prepared.embed_rows(block)))
-
     examples, sharpness = views.at(like), SHARPNESS * (len(like) - 1) ** 0.5
     separation, spread = _separation(examples, views.at(sample))
-    mean = examples.mean(0)
-    if len(unlike):
-        mean -= REPULSION * len(unlike) / (len(unlike) + 2) * views.at(unlike).mean(0)
-    weights = mean * ((sharpness * separation).softmax(0) / spread)[:, None]
+    weights = examples.mean(0) * ((sharpness * separation).softmax(0) / spread)[:, None]
     tested = views.times(rows, weights[None])[:, 0].cpu().numpy()
 
     # One example cannot test a view, so the method's own embedding counts as much as one.
-    own = embedded(like)
-    plain = torch.cat([embedded(block) @ own.mean(0) for block in blocks_of(rows)]).numpy()
-    lead = float(separation.max()) - float(_separation(own[:, None], embedded(sample)[:, None])[0])
+    own = _embedded(prepared, like)
+    plain = torch.cat([_embedded(prepared, block) @ own.mean(0) for block in blocks_of(rows)]).numpy()
+    lead = float(separation.max()) - float(_separation(own[:, None], _embedded(prepared, sample)[:, None])[0])
     return standardised((len(like) - 1) * standardised(tested) + standardised(plain)), sharpness * max(
         lead, 0
     )
+
+
+def contrast(prepared: Prepared, like: np.ndarray, unlike: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """At `rows`, the mean cosine to the examples less that to the counter-examples."""
+    direction = _embedded(prepared, like).mean(0) - _embedded(prepared, unlike).mean(0)
+    return torch.cat([_embedded(prepared, block) @ direction for block in blocks_of(rows)]).numpy()
+
+
+def _embedded(prepared: Prepared, rows: np.ndarray) -> Tensor:
+    return normalize(torch.from_numpy(prepared.embed_rows(rows)))
 
 
 def _separation(examples: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
