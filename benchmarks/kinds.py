@@ -1,6 +1,6 @@
 """`auto` on graphs with kinds of node and edge, as the tables of docs/kinds.md. Usage: kinds.py [TABLE ...].
 
-The public graphs are read from `tables/NAME/` in the folder FEWNODE_DATA; docs/kinds.md gives the layout.
+The public graphs are read from `tables/NAME/` in FEWNODE_DATA: edges.csv.gz, nodes.csv.gz and the truth.
 """
 
 import os
@@ -29,8 +29,8 @@ ITEMS, TAGGED = {"item": 3_000, "tag": 300, "user": 1_500}, [Planted("item", "ta
 GENERATED = {
     "author - paper - venue, and noise": (AUTHORS, WRITTEN, [Planted("author", "tag", 100_000)]),
     "item - tag - item, and noise": (ITEMS, TAGGED, [Planted("item", "user", 60_000)]),
-    "The same, and a decoy": (ITEMS, TAGGED, [Planted("item", "user", 60_000, 0.6, decoy=True)]),
-    "The same, and 200 noisy relations": (
+    "item - tag - item, and a decoy": (ITEMS, TAGGED, [Planted("item", "user", 60_000, 0.6, decoy=True)]),
+    "item - tag - item, and 200 noisy relations": (
         ITEMS,
         TAGGED,
         [Planted("item", "user", 3_000, name=f"type {number}") for number in range(200)],
@@ -114,11 +114,11 @@ def public():
 
 
 def generated():
-    print_header("Graph", "`auto`, merged", "`auto`", "Without the other relations", "Calibration error")
+    print_header("Graph", "`auto`", "Without the other relations", "Calibration error")
     for name, (sizes, useful, others) in GENERATED.items():
         data, alone = (first_kind_labelled(sizes, relations, 5) for relations in (useful + others, useful))
-        accuracy, error = measure(data)
-        print_row(name, measure(untyped(data), repeats=3)[0], accuracy, measure(alone)[0], error)
+        accuracy, error = measure(data, shots=[5])
+        print_row(name, accuracy, measure(alone, shots=[5])[0], error)
 
 
 def large():
