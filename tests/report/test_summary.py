@@ -49,5 +49,5 @@ def test_nodes_outside_the_classes_are_counted_and_a_typical_one_named(planted):
     review = Review(unseen=(UnseenGroup(17, 0.3),))
     prediction = replace(fitted.predict(), probabilities=np.tile([0.5, 0.1], (90, 1)), review=review)
     (warning,) = summarise(fitted, prediction).warnings
-    assert warning.startswith("About 40% of the nodes look like none of the classes.")
+    assert warning.startswith("About 40% of the nodes look like none of the classes")
     assert "17 (30%)" in warning

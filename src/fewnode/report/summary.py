@@ -101,7 +101,7 @@ def _unlike_any_class(prediction: Prediction) -> list[str]:
     share = float(prediction.other_chance[judged].mean()) if judged.any() else 0
     if share < NOTABLE_SHARE:
         return []
-    text = f"About {share:.0%} of the nodes look like none of the classes."
+    text = f"About {share:.0%} of the nodes look like none of the classes, so far as these labels show."
     if groups := prediction.review.unseen[:MOST_GROUPS]:
         typical = (f"{prediction.ids.text[group.row].as_py()} ({group.share:.0%})" for group in groups)
         text += f" Label a typical node of each such group: {', '.join(typical)}."
