@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fewnode.cli.console import note
+from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.options import (
     LABELS,
     MAX_SEED,
     METHOD,
     OUTPUT,
     Device,
-    GraphOptions,
     Settings,
     TextModel,
     option,

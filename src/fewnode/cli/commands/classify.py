@@ -2,16 +2,10 @@ from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
 from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
-from fewnode.cli.options import (
-    LABELS,
-    METHOD,
-    CandidateOptions,
-    ClassOptions,
-    GraphOptions,
-    LabelOptions,
-    option,
-)
+from fewnode.cli.options import LABELS, METHOD, option
 from fewnode.cli.results import ResultOptions
 
 

@@ -6,8 +6,10 @@ from typer import Option
 
 from fewnode.cli.commands.classify import classify
 from fewnode.cli.console import note
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
 from fewnode.cli.method_options import MethodOptions, SaveOptions
-from fewnode.cli.options import CandidateOptions, ClassOptions, GraphOptions, LabelOptions, Seed
+from fewnode.cli.options import Seed
 from fewnode.cli.results import ResultOptions
 from fewnode.core.errors import InputError
 

@@ -14,16 +14,9 @@ from fewnode.cli.comparing import (
     resuming,
 )
 from fewnode.cli.console import notes, table
-from fewnode.cli.options import (
-    METHOD,
-    OUTPUT,
-    Device,
-    GraphOptions,
-    LabelOptions,
-    Seed,
-    option,
-    read_labelled,
-)
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import LabelOptions, read_labelled
+from fewnode.cli.options import METHOD, OUTPUT, Device, Seed, option
 
 
 def evaluate(

@@ -2,8 +2,10 @@ from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.console import note, notes
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import CandidateOptions
 from fewnode.cli.method_options import MethodOptions
-from fewnode.cli.options import LABELS, METHOD, OUTPUT, CandidateOptions, GraphOptions, option
+from fewnode.cli.options import LABELS, METHOD, OUTPUT, option
 from fewnode.cli.results import ResultOptions
 
 

@@ -5,16 +5,10 @@ from typing import Annotated
 
 from fewnode.cli.commands.suggest import KindToLabel
 from fewnode.cli.console import note
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
 from fewnode.cli.method_options import MethodOptions
-from fewnode.cli.options import (
-    LABELS,
-    OUTPUT,
-    CandidateOptions,
-    ClassOptions,
-    GraphOptions,
-    LabelOptions,
-    option,
-)
+from fewnode.cli.options import LABELS, OUTPUT, option
 
 
 def label(

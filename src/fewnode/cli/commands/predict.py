@@ -5,8 +5,10 @@ from typer import Argument
 
 from fewnode.cli.comparing import RayAddress
 from fewnode.cli.console import notes
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
 from fewnode.cli.method_options import SaveOptions
-from fewnode.cli.options import CandidateOptions, ClassOptions, Device, GraphOptions, LabelOptions
+from fewnode.cli.options import Device
 from fewnode.cli.results import ResultOptions
 
 

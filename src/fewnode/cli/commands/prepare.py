@@ -2,8 +2,10 @@ from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
 from fewnode.cli.console import note
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import LabelOptions, caution_without_labels
 from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
-from fewnode.cli.options import LABELS, METHOD, GraphOptions, LabelOptions, caution_without_labels, option
+from fewnode.cli.options import LABELS, METHOD, option
 from fewnode.core.errors import InputError
 
 

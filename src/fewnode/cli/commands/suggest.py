@@ -2,16 +2,10 @@ from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.console import note, notes
+from fewnode.cli.graph_options import GraphOptions
+from fewnode.cli.label_options import CandidateOptions, LabelOptions, caution_without_labels
 from fewnode.cli.method_options import MethodOptions
-from fewnode.cli.options import (
-    LABELS,
-    OUTPUT,
-    CandidateOptions,
-    GraphOptions,
-    LabelOptions,
-    caution_without_labels,
-    option,
-)
+from fewnode.cli.options import LABELS, OUTPUT, option
 
 KindToLabel = Annotated[str | None, option(LABELS, "KIND", "The kind of node to label, or all.")]
 
