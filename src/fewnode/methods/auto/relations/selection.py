@@ -11,6 +11,8 @@ from fewnode.methods.auto.relations.paths import Mixture, Path
 
 # Labels are held out in so many folds. More classes than `GROUPS` are spread in that many groups.
 FOLDS, GROUPS = 5, 6
+# Each fold and group is a column to spread, so past `LARGE` nodes there are fewer, and fewer mixtures.
+LARGE, FEWER = 250_000, 3
 STEPS, RESTART = 5, 0.1
 # The best paths are tried alone and together, up to this many.
 MOST_TOGETHER = 4
@@ -46,7 +48,8 @@ def choose_paths(paths: list[Path], usual: np.ndarray, labels: Labels) -> Choice
     luck = sqrt(2 * log(len(paths)))
     best, bar = usual, cross_validate(Mixture(paths, usual), labels)[0] + MARGIN * luck
     order = np.argsort(-alone, kind="stable")
-    for count in range(1, min(MOST_TOGETHER, int((alone > luck).sum())) + 1):
+    together = FEWER if len(paths[0].first.start) > LARGE else MOST_TOGETHER
+    for count in range(1, min(together, int((alone > luck).sum())) + 1):
         weights = usual * (reached < REACHED)
         weights[order[:count]] = usual[order[:count]].clip(min=LEAST_WEIGHT)
         evidence = cross_validate(Mixture(paths, weights), labels)[0]
@@ -61,21 +64,22 @@ def cross_validate(walk: Mixture, labels: Labels) -> tuple[float, float]:
     A label's scores are standardised over the classes, so by chance its own has mean 0 and variance 1.
     Also gives the share of the labels that another one reaches.
     """
-    n_groups, device = min(labels.n_classes, GROUPS), walk.degrees.device
+    n_folds, most_groups = (FEWER, FEWER) if len(walk.degrees) > LARGE else (FOLDS, GROUPS)
+    n_groups, device = min(labels.n_classes, most_groups), walk.degrees.device
     turns = np.argsort(np.argsort(labels.targets, kind="stable"))
     rows, groups, folds = (
         torch.as_tensor(part, device=device)
-        for part in (labels.rows, labels.targets % n_groups, turns % FOLDS)
+        for part in (labels.rows, labels.targets % n_groups, turns % n_folds)
     )
     columns, sources = folds * n_groups + groups, walk.inverse_degrees[rows, 0]
-    field = sources.new_zeros(len(walk.degrees), FOLDS * n_groups).index_put_((rows, columns), sources)
+    field = sources.new_zeros(len(walk.degrees), n_folds * n_groups).index_put_((rows, columns), sources)
     for _ in range(STEPS):
         field = (walk @ field).mul_(1 - RESTART).index_put_((rows, columns), sources, accumulate=True)
 
-    others = (folds[:, None] != torch.arange(FOLDS, device=device))[..., None]
-    linked = torch.bincount(columns[sources > 0], minlength=FOLDS * n_groups).view(FOLDS, n_groups)
+    others = (folds[:, None] != torch.arange(n_folds, device=device))[..., None]
+    linked = torch.bincount(columns[sources > 0], minlength=n_folds * n_groups).view(n_folds, n_groups)
     counts = (linked * others).sum(1)
-    scores = (field[rows].view(-1, FOLDS, n_groups) * others).sum(1).double() / counts.clamp(min=1)
+    scores = (field[rows].view(-1, n_folds, n_groups) * others).sum(1).double() / counts.clamp(min=1)
     scores -= scores.mean(1, keepdim=True)
     scores /= scores.square().mean(1, keepdim=True).sqrt() + 1e-30
     # A class's only label cannot be predicted from the others.
