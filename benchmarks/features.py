@@ -88,6 +88,7 @@ def main():
         awkward = shapes(size) if "shape".startswith(only) else ()
         for title, folder, command in (*commands(size), *awkward):
             if title.startswith(only):
+                (folder / "out.csv").unlink(missing_ok=True)
                 timed = run(*command)
                 right = f"{accuracy(folder, folder / 'out.csv'):.1f}" if folder / "out.csv" in command else ""
                 print_row(

@@ -40,6 +40,8 @@ def compare(name, methods):
         files = [*graph_arguments(folder), "--labels", folder / "labels.csv", "--out", out]
         commands[f"fewnode {method}"] = [FEWNODE, "classify", *files, "--method", method]
     for tool, command in commands.items():
+        # fewnode refuses to replace a table of labels that another program wrote.
+        out.unlink(missing_ok=True)
         timed = run(*command, repeats=repeats)
         ratio = f"{peer_seconds / timed.seconds:.1f}x" if peer_seconds else ""
         print_row(

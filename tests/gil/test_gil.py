@@ -47,7 +47,7 @@ def accuracy(fitted, classes):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_each_variant_learns(planted, preset, settings):
     graph, classes = planted()
-    method = GIL(preset=preset, **SHORT | {"pretrain_steps": 50 if preset == "paper" else 20}, **settings)
+    method = GIL(preset=preset, **SHORT | {"pretrain_steps": 100 if preset == "paper" else 20}, **settings)
     fitted = method.prepare(graph).fit(first(classes, 4), validation=first(classes, 8, 4))
     assert accuracy(fitted, classes) > 0.8
 
