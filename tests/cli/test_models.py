@@ -106,3 +106,11 @@ def test_a_model_follows_its_nodes_when_two_kinds_come_to_share_ids(cli, tmp_pat
     frame = cli(f"predict model {later}.csv").frame
     assert frame.label.tolist() == [("even", "odd")[int(user) % 2] for user in frame.node]
     assert len(frame) == later - 1
+
+
+def test_find_reads_the_edges_as_its_model_did(cli, files):
+    Path("like.txt").write_text("n0\nn1\n")
+    cli(f"prepare {GRAPH} --directed --save model")
+    found = cli(f"find {GRAPH} --like like.txt --model model")
+    assert "as it was read for the model: directed True" in found.err
+    assert found.out == cli(f"find {GRAPH} --like like.txt --directed").out

@@ -37,6 +37,7 @@ def find(
     ResultOptions(out, report).check([*source.paths, like, unlike, scope.candidates], None)
     saved = None if model is None else choice.open(model)
     method = saved or choice.make()
+    source = source if saved is None else source.following(saved.read_with)
     graph = source.read(saved)
     notes(protect_labels(out, graph))
     examples = source.read_nodes(like, graph)
