@@ -3,17 +3,14 @@
 import os
 import signal
 import sys
-from contextvars import Context
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import psutil
 import pytest
 
-from fewnode import classify
 from fewnode.core.errors import InputError
 from fewnode.datasets.generated import generate_graph
 from fewnode.evaluation import Episodes, FewLabels, benchmark
@@ -63,15 +60,6 @@ def check_shared_arguments_arrive_from_the_object_store():
     assert os.getpid() not in pids
 
 
-def check_the_blocks_of_auto_give_the_local_result():
-    graph, labels = generate_graph(400, 2_000, 40, n_classes=3).graph, {0: "a", 1: "b", 2: "c"}
-    with patch("fewnode.methods.auto.views.store.ROWS_AT_ONCE", 150):
-        remote = classify(graph, labels).probabilities
-        # A new context is outside the cluster.
-        local = Context().run(classify, graph, labels).probabilities
-    np.testing.assert_allclose(remote, local, atol=1e-3)
-
-
 def check_a_job_that_always_kills_its_worker_spares_the_rest():
     def work(fatal):
         return os.kill(os.getpid(), signal.SIGKILL) if fatal else "done"
@@ -103,7 +91,6 @@ def test_ray_gives_the_local_results_though_a_worker_is_killed(tmp_path):
     with cluster("local"):
         check_shared_arguments_arrive_from_the_object_store()
         check_listens_on_loopback_only(*earlier)
-        check_the_blocks_of_auto_give_the_local_result()
         found = benchmark(dataset, methods, protocols, cache=tmp_path / "cache")
         check_a_job_that_always_kills_its_worker_spares_the_rest()
 

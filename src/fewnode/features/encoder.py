@@ -25,9 +25,14 @@ class Encoder:
     recipes: tuple[Recipe, ...] = ()
 
     @classmethod
-    def fit_transform(cls, graph: Graph, text_model: str | None = None) -> tuple["Encoder", Features]:
-        """`text_model` names a sentence-transformers model for the text columns."""
-        uses = _without_kind_column(guess_uses(graph), graph)
+    def fit_transform(
+        cls, graph: Graph, text_model: str | None = None, uses: list[Use] | None = None
+    ) -> tuple["Encoder", Features]:
+        """`text_model` names a sentence-transformers model for the text columns.
+
+        A shard of a graph is given the `uses`, since only a whole column shows what it holds.
+        """
+        uses = _without_kind_column(guess_uses(graph) if uses is None else uses, graph)
         model = None if text_model is None else choose_model(text_model, graph, uses)
         fitted = list(_fit_recipes(graph, uses, model))
         kept = [(recipe.useful(), block) for recipe, block in fitted if block.matrix.shape[1]]

@@ -20,6 +20,7 @@ from fewnode.features.kinds import filled_cells, kinds_among, kinds_with, rows_o
 from fewnode.features.scalars import column_of, gap_remark, read_scalars, with_date_formats
 from fewnode.features.scaling import NARROW, Form, Scaling
 from fewnode.features.terms import STEM, Terms, count_categories, count_tags, count_words_and_stems
+from fewnode.ops import shards
 from fewnode.tables.columns import TEXT
 from fewnode.tables.graph import Graph
 
@@ -39,7 +40,7 @@ class TermRecipe:
     def fit(cls, name: str, uses: Sequence[Use], graph: Graph) -> tuple["TermRecipe", Block]:
         terms = [_COUNTERS[use.kind](graph.columns[use.name]) for use in uses]
         rows = rows_of(graph.kinds, kinds_with(graph.kinds, graph.columns[uses[0].name]))
-        n_nodes = graph.n_nodes if isinstance(rows, slice) else len(rows)
+        n_nodes = shards.node_count(graph.n_nodes) if isinstance(rows, slice) else len(rows)
         recipe = cls(name, tuple(uses), tuple(_vocabulary(found, n_nodes) for found in terms))
         return recipe, recipe._block(terms, graph)
 
@@ -179,11 +180,14 @@ def _span(uses: Sequence[Use]) -> str:
 
 def _vocabulary(terms: Terms, n_nodes: int) -> pa.Array:
     """The commonest terms that at least two nodes have and some node lacks, in alphabetical order."""
-    frequencies = terms.frequencies()
+    names, frequencies = terms.names, terms.frequencies()
+    if not shards.is_whole():
+        coded = shards.joined(names).dictionary_encode()
+        names, frequencies = coded.dictionary, np.bincount(coded.indices, shards.joined(frequencies))
     shared = np.flatnonzero((frequencies >= 2) & (frequencies < n_nodes))
-    shared = shared[pc.sort_indices(terms.names.take(shared)).to_numpy()]
+    shared = shared[pc.sort_indices(names.take(shared)).to_numpy()]
     commonest = np.argsort(-frequencies[shared], kind="stable")[:MAX_TERMS]
-    return terms.names.take(shared[np.sort(commonest)])
+    return names.take(shared[np.sort(commonest)])
 
 
 def _describe(kind: str, names: pa.Array) -> str:

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from fewnode.features.blocks import Block, Features
 from fewnode.features.kinds import Rows, kinds_among, rows_of
+from fewnode.ops import shards
 from fewnode.ops.linalg import principal_axes, top_directions
-from fewnode.ops.noise import random_signs, sample_rows, scramble
+from fewnode.ops.noise import random_signs, sample_nodes, sample_rows, scramble
 from fewnode.ops.propagate import propagate
 from fewnode.ops.sparse import SparseMatrix, gcn_operator, inverse, scaled
 from fewnode.tables.graph import Graph
@@ -46,7 +47,7 @@ class Reducer:
         scopes = [kinds_among(graph.kinds, block.known) if graph.kinds else () for block in features.blocks]
         samples = {scope: _sample(graph, rows_of(graph.kinds, scope), seed) for scope in set(scopes)}
         for number, (block, scope) in enumerate(zip(features.blocks, scopes, strict=True)):
-            sample = block.matrix[samples[scope]]
+            sample = shards.gather(block.matrix, samples[scope])
             reducer.state.update({f"{number}.{key}": value for key, value in _statistics(sample).items()})
             if sample.shape[1] > rank:
                 weighted = reducer._weighted(number, sample, device)
@@ -85,7 +86,7 @@ class Reducer:
         ]
 
     def _reduce(self, number: int, block: Block, rows: Rows, device: torch.device) -> Tensor:
-        weighted = self._weighted(number, block.matrix[rows], device)
+        weighted = self._weighted(number, shards.gather(block.matrix, rows), device)
         if (basis := self.state.get(f"{number}.basis")) is not None:
             return weighted @ basis.to(device)
         return (
@@ -141,20 +142,30 @@ def _statistics(sample: np.ndarray | sp.csr_array) -> dict[str, Tensor]:
     return {key: torch.tensor(value, dtype=torch.float32) for key, value in statistics.items()}
 
 
+def _drawn(graph: Graph, rows: Rows, seed: int) -> np.ndarray:
+    keys = graph.ids.keys
+    return (
+        sample_nodes(keys, SAMPLE, seed)
+        if isinstance(rows, slice)
+        else rows[sample_rows(keys[rows], SAMPLE, seed)]
+    )
+
+
 def _sample(graph: Graph, rows: Rows, seed: int) -> Rows:
-    among = np.arange(graph.n_nodes)[rows]
-    return rows if len(among) <= SAMPLE else np.sort(among[sample_rows(graph.ids.keys[rows], SAMPLE, seed)])
+    # All the rows of a small graph are read without a copy.
+    return rows if shards.is_whole() and graph.n_nodes <= SAMPLE else np.sort(_drawn(graph, rows, seed))
 
 
 def _linked_pairs(graph: Graph, rows: Rows, seed: int) -> Pairs:
     """A sample of `rows`, and for each a neighbour drawn by id; in a graph without edges, itself."""
     keys = graph.ids.keys
-    nodes = np.arange(graph.n_nodes)[rows][sample_rows(keys[rows], SAMPLE, seed)]
-    links = graph.undirected[nodes]
+    nodes = _drawn(graph, rows, seed)
+    links = shards.gather(graph.undirected, nodes)
     if not links.nnz:
         return nodes, nodes
     degrees = np.diff(links.indptr)
-    draws = scramble(keys[links.indices] ^ np.repeat(scramble(keys[nodes], seed), degrees), seed)
+    here, there = shards.gather(keys, nodes), shards.gather(keys, links.indices)
+    draws = scramble(there ^ np.repeat(scramble(here, seed), degrees), seed)
     if graph.kinds is not None:
         pairs = _pairs_of_a_kind(np.repeat(nodes, degrees), links.indices, draws, keys, graph.kinds.codes)
         return pairs if len(pairs[0]) > 1 else (nodes, nodes)

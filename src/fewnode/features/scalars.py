@@ -12,7 +12,8 @@ from fewnode.features.dates import choose_format, date_formats, order_of, read_d
 from fewnode.features.guess import Use
 from fewnode.features.kinds import kinds_with, rows_of
 from fewnode.features.scaling import NARROW
-from fewnode.tables.columns import matches, trimmed
+from fewnode.ops import shards
+from fewnode.tables.columns import matches, trimmed, whole
 from fewnode.tables.graph import Graph
 from fewnode.tables.node_table import decimal_mark
 from fewnode.tables.numbers import GAP, Notation, read_numbers
@@ -26,7 +27,8 @@ def column_of(graph: Graph, use: Use) -> pa.ChunkedArray:
 
 def with_date_formats(uses: Sequence[Use], graph: Graph) -> list[Use]:
     """The cells decide each date's format; where they leave it open, the other dates, and then its `form`."""
-    formats = {use.name: date_formats(column_of(graph, use)) for use in uses if use.kind == "date"}
+    dates = {use: _distinct_dates(column_of(graph, use)) for use in uses if use.kind == "date"}
+    formats = {use.name: date_formats(cells) for use, cells in dates.items()}
     shown = {order_of(found[0]) for found in formats.values() if len(found) == 1} - {""}
 
     def settled(use: Use) -> Use:
@@ -34,10 +36,16 @@ def with_date_formats(uses: Sequence[Use], graph: Graph) -> list[Use]:
         order = (
             next(iter(shown)) if len(shown) == 1 and not (said and order_of(use.form)) else order_of(use.form)
         )
-        form = choose_format(use.name, column_of(graph, use), formats[use.name], order)
+        form = choose_format(use.name, dates[use], formats[use.name], order)
         return use if use.legacy and not (order_of(form) and order_of(use.form)) else replace(use, form=form)
 
     return [settled(use) if use.kind == "date" else use for use in uses]
+
+
+def _distinct_dates(column: pa.ChunkedArray) -> pa.Array:
+    """Those of all shards. Dates that are not text have no format to find."""
+    cells = whole(column)
+    return cells if pa.types.is_temporal(cells.type) else shards.joined(cells.unique())
 
 
 def read_scalars(uses: Sequence[Use], graph: Graph) -> tuple[np.ndarray, dict[str, str]]:
@@ -66,18 +74,18 @@ def gap_remark(graph: Graph, column: pa.ChunkedArray, gaps: np.ndarray) -> str:
     rows, remark = rows_of(graph.kinds, codes), ""
     if graph.kinds is not None and not isinstance(rows, slice):
         remark = f", for {some((graph.kinds.names[code] for code in codes), 3)}"
-    count = int(np.count_nonzero(gaps[rows]))
+    count = shards.total(int(np.count_nonzero(gaps[rows])))
     return remark + (f", {count:,} gap{'s' * (count > 1)}" if count else "")
 
 
 def _unread_remark(use: Use, column: pa.ChunkedArray, gaps: np.ndarray) -> str:
-    if not gaps.any():
+    if not (n_gaps := shards.total(np.count_nonzero(gaps))):
         return ""
     written = trimmed(column.filter(gaps)).drop_null()
-    if not len(unread := written.filter(~matches(written, GAP))):
+    if not len(unread := shards.joined(written.filter(~matches(written, GAP)))):
         return ""
     example = pc.min(unread).as_py()[:40]
-    if gaps.all():
+    if n_gaps == shards.node_count(len(gaps)):
         raise InputError(
             f"The model was made with {use.kind}s in the column {use.name!r}, but here it holds cells "
             f"such as {example!r}. Correct the column, or prepare a new model."

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ import scipy.sparse as sp
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Matrix
 from fewnode.features.blocks import Block
+from fewnode.ops import shards
 
 Form = Literal["counts", "signed counts", "numbers", "vectors"]
 
@@ -47,11 +47,11 @@ class Scaling:
     def fit(cls, matrix: Matrix, form: Form | None = None) -> "Scaling":
         width = matrix.shape[1]
         if form is None and not isinstance(matrix, np.ndarray) and _is_sparse(matrix):
-            return cls("signed counts" if (matrix.data < 0).any() else "counts", width)
+            return cls("signed counts" if shards.total(np.sum(matrix.data < 0)) else "counts", width)
         matrix = _dense(matrix)
         if form != "numbers":
             lengths = _lengths(matrix)
-            usual = _usual(lengths)
+            usual = _usual(shards.joined(lengths))
             form = form or _choose_form(matrix, lengths > _ABSURD_ROW * usual)
         if form == "vectors":
             return cls(form, width, {"usual": np.array([usual])})
@@ -71,7 +71,9 @@ class Scaling:
         if self.form == "signed counts":
             counts = sp.hstack([counts.maximum(0), (-counts).maximum(0)], format="csr")
         elif counts.data.min(initial=0) < 0:
-            if np.mean(counts.minimum(0).sum(axis=1) < 0) > _NEGATIVE_SLIPS:
+            if np.sum(counts.minimum(0).sum(axis=1) < 0) > _NEGATIVE_SLIPS * shards.node_count(
+                counts.shape[0]
+            ):
                 raise InputError(
                     f"{name!r} has negative values, but the model was made on counts. Prepare a new model."
                 )
@@ -80,15 +82,23 @@ class Scaling:
 
 
 def _is_sparse(matrix: sp.csr_array) -> bool:
-    return matrix.shape[1] > NARROW and matrix.nnz < _DENSEST_COUNTS * matrix.shape[0] * matrix.shape[1]
+    return matrix.shape[1] > NARROW and _is_mostly_zero(matrix.nnz, matrix)
+
+
+def _is_mostly_zero(n_values: int, matrix: Matrix) -> bool:
+    return shards.total(n_values) < _DENSEST_COUNTS * shards.node_count(matrix.shape[0]) * matrix.shape[1]
+
+
+def _has_few_negatives(matrix: np.ndarray) -> bool:
+    most, slips = _NEGATIVE_SLIPS * shards.node_count(len(matrix)), 0
+    for block in _blocks(matrix):
+        if (slips := slips + int((block < 0).any(axis=1).sum())) > most:
+            break
+    return shards.total(slips) <= most
 
 
 def _choose_form(matrix: np.ndarray, absurd: np.ndarray) -> Form:
-    slips = accumulate(np.count_nonzero((block < 0).any(axis=1)) for block in _blocks(matrix))
-    counts = (
-        all(count <= _NEGATIVE_SLIPS * len(matrix) for count in slips)
-        and np.count_nonzero(matrix) < _DENSEST_COUNTS * matrix.size
-    )
+    counts = _has_few_negatives(matrix) and _is_mostly_zero(int(np.count_nonzero(matrix)), matrix)
     if counts and matrix.shape[1] > NARROW:
         return "counts"
     spreads = np.sort(_spreads(matrix[~absurd] if absurd.any() else matrix))
@@ -107,8 +117,9 @@ def _spreads(matrix: np.ndarray) -> np.ndarray:
             block[~np.isfinite(block)] = 0
         sums += block.sum(axis=0)
         squares += np.einsum("ij,ij->j", block, block)
-    variances = squares / len(matrix) - (sums / len(matrix)) ** 2
-    return np.sqrt(np.where(variances > 1e-12 * squares / len(matrix), variances, 0))
+    mean, square = shards.total(np.stack([sums, squares])) / shards.total(len(matrix))
+    variances = square - mean**2
+    return np.sqrt(np.where(variances > 1e-12 * square, variances, 0))
 
 
 def _lengths(matrix: np.ndarray) -> np.ndarray:
@@ -137,7 +148,7 @@ def _fit_numbers(matrix: np.ndarray) -> dict[str, np.ndarray]:
     statistics, marks = np.zeros((6, matrix.shape[1])), np.full(matrix.shape[1], np.inf)
     for number, column in enumerate(matrix.T):
         # Sorted, so that the sums come out the same in any order of rows.
-        values = np.sort(column[np.isfinite(column)]).astype(np.float64)
+        values = np.sort(shards.joined(column[np.isfinite(column)])).astype(np.float64)
         marks[number] = _gap_mark(values)
         values = values[values != marks[number]]
         if len(values) and values[0] < values[-1]:
@@ -191,10 +202,11 @@ def _filled(matrix: np.ndarray, usual: np.ndarray | float = np.inf) -> np.ndarra
         matrix = matrix.copy()
         with np.errstate(invalid="ignore"):
             matrix[absurd] = matrix[absurd] * (usual / lengths[absurd])[:, None]
-    if all(np.isfinite(block).all() for block in _blocks(matrix)):
+    if all(shards.each(all(np.isfinite(block).all() for block in _blocks(matrix)))):
         return matrix.astype(np.float32, copy=False)
     known = np.isfinite(matrix)
-    means = matrix.sum(axis=0, where=known, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
+    sums, counts = matrix.sum(axis=0, where=known, dtype=np.float64), known.sum(axis=0)
+    means = shards.total(sums) / np.maximum(shards.total(counts), 1)
     return np.where(known, matrix, means.astype(np.float32)).astype(np.float32) * known.any(
         axis=1, keepdims=True
     )

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from fewnode.ops import shards
 from fewnode.ops.sparse import SparseMatrix
 
 # Directions with less variance than this share of the largest are float32 rounding error.
@@ -31,6 +32,14 @@ def principal_components(points: Tensor, rank: int) -> tuple[Tensor, Tensor, Ten
     for centred in (block - mean for block in points.split(ROWS_AT_ONCE)):
         covariance += centred.T @ centred
     return mean, *principal_axes(covariance / count, rank)
+
+
+def mean_gram(points: Tensor) -> Tensor:
+    """X'X / n over all shards' rows (n, d). In float64, it hardly depends on how they are divided."""
+    gram = points.new_zeros(points.shape[1], points.shape[1], dtype=torch.float64)
+    for block in map(Tensor.double, points.split(ROWS_AT_ONCE // 16)):
+        gram.addmm_(block.T, block)
+    return (shards.total(gram) / shards.node_count(len(points))).float()
 
 
 def top_directions(matrix: SparseMatrix | Tensor, rank: int, seed: int) -> Tensor:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fewnode.ops import shards
+
 
 def scramble(keys: np.ndarray, seed: int) -> np.ndarray:
     """A uint64 for each key that looks independent for each seed (the SplitMix64 finaliser)."""
@@ -26,3 +28,9 @@ def sample_rows(keys: np.ndarray, count: int, seed: int) -> np.ndarray:
     order = scramble(keys, seed)
     kept = np.argpartition(order, count)[:count] if count < len(keys) else np.arange(len(keys))
     return kept[np.argsort(order[kept])]
+
+
+def sample_nodes(keys: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`sample_rows` of the whole graph, from the keys of a shard's nodes."""
+    own = sample_rows(keys, count, seed)
+    return shards.joined(own + shards.first_row())[sample_rows(shards.joined(keys[own]), count, seed)]

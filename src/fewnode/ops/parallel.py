@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from fewnode.core.errors import InputError
 from fewnode.core.progress import track
@@ -15,18 +15,6 @@ Job = tuple[Any, ...]
 RETRIES = 3
 
 _on_ray: ContextVar[bool] = ContextVar("on_ray", default=False)
-
-
-class Piece(Generic[T]):
-    """A job's own part of something large, cut only when the job runs here or is sent away."""
-
-    def __init__(self, cut: Callable[[], T]) -> None:
-        self.cut = cut
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The cutting function holds the whole, so its result travels in its place.
-        value = self.cut()
-        return Piece, (lambda: value,)
 
 
 def run_jobs(

@@ -1,5 +1,6 @@
 """A constant sparse matrix on a device, and the usual normalisations of an adjacency."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +11,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from fewnode.ops import shards
+
+# A product works on blocks of columns that take up this much, for all the nodes.
+BYTES_AT_ONCE = 480_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class SparseMatrix:
-    """CSR. `matrix @ dense` is differentiable in `dense`, to any order."""
+    """CSR. `matrix @ dense` is differentiable in `dense`, to any order.
+
+    A shard's rows of a matrix over nodes, times its rows of `dense`, give its rows of the whole product.
+    """
 
     indptr: Tensor
     indices: Tensor
@@ -47,7 +56,13 @@ class SparseMatrix:
         return self if self.symmetric else SparseMatrix.from_scipy(self.to_scipy().T, self.values.device)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return _Product.apply(dense, self)
+        if shards.is_whole() or len(dense) == self.shape[1]:
+            return _Product.apply(dense, self)
+        width = max(1, BYTES_AT_ONCE // (self.shape[1] * dense.itemsize))
+        product = dense.new_empty(self.shape[0], dense.shape[1])
+        for block, place in zip(dense.split(width, 1), product.split(width, 1), strict=True):
+            place.copy_(_Product.apply(shards.joined(block), self))
+        return product
 
 
 class _Product(torch.autograd.Function):
@@ -73,10 +88,17 @@ class _Product(torch.autograd.Function):
         return ctx.matrix.T @ gradient, None
 
 
+def product_rows(matrix: sp.csr_array, dense: Tensor) -> Callable[[slice | np.ndarray], Tensor]:
+    """Gives rows of `matrix @ dense`. Only a shard holds the product, as it cannot hold all of `dense`."""
+    if shards.is_whole():
+        return lambda rows: SparseMatrix.from_scipy(matrix[rows], dense.device) @ dense
+    return (SparseMatrix.from_scipy(matrix, dense.device) @ dense).__getitem__
+
+
 def with_self_loops(adjacency: sp.csr_array) -> sp.csr_array:
     """A + w I, where w is the mean edge weight, so that the weights' unit does not matter."""
-    weight = adjacency.data.mean(dtype=np.float64) if adjacency.nnz else 1.0
-    return adjacency + sp.eye_array(adjacency.shape[0], dtype=np.float32, format="csr") * np.float32(weight)
+    eye = sp.eye_array(*adjacency.shape, k=shards.first_row(), dtype=np.float32, format="csr")
+    return adjacency + eye * np.float32(shards.mean(adjacency.data) or 1)
 
 
 def scaled(matrix: sp.csr_array, rows: np.ndarray, columns: np.ndarray | None = None) -> sp.csr_array:
@@ -95,7 +117,7 @@ def inverse(values: np.ndarray, power: float = 1.0) -> np.ndarray:
 def normalize_symmetric(adjacency: sp.csr_array) -> sp.csr_array:
     """D^-1/2 A D^-1/2."""
     scale = inverse(adjacency.sum(axis=1), 0.5)
-    return scaled(adjacency, scale, scale)
+    return scaled(adjacency, scale, shards.joined(scale))
 
 
 def normalize_rows(matrix: sp.csr_array) -> sp.csr_array:

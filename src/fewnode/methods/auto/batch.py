@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from fewnode.methods.auto.views.build import Views
+from fewnode.ops import shards
 
 # Leave-one-out evidence is read from at most about this many labels.
 CHECKED = 1_000
@@ -53,7 +54,7 @@ class Batch:
     @cached_property
     def unlabelled(self) -> Tensor:
         """Whether each node is, (b, n)."""
-        every = self.rows.new_ones(len(self.rows), len(self.views.values), dtype=torch.bool)
+        every = self.rows.new_ones(len(self.rows), self.views.n_nodes, dtype=torch.bool)
         return every.scatter_(1, self.rows, False)
 
     @cached_property
@@ -131,11 +132,14 @@ class Batch:
         return self.true_class_score(logits.softmax(2) - guess) / (1 - guess)
 
 
-def read(field: Tensor, rows: Tensor) -> Tensor:
-    """(b, c, r) of a field (n, b, c), at rows (b, r) or (r,)."""
-    if rows.dim() == 1:
-        return field.index_select(0, rows).permute(1, 2, 0).float().contiguous()
-    return field[rows, torch.arange(field.shape[1], device=field.device)[:, None]].mT.float().contiguous()
+def read(field: Tensor, rows: Tensor | slice) -> Tensor:
+    """(b, c, r) of a field (n, b, c), at rows (b, r) or (r,), or at a slice of a shard's own."""
+    if isinstance(rows, slice) or rows.dim() == 1:
+        return shards.gather(field, rows).permute(1, 2, 0).float().contiguous()
+    if shards.is_whole():
+        tasks = torch.arange(field.shape[1], device=field.device)[:, None]
+        return field[rows, tasks].mT.float().contiguous()
+    return torch.stack([read(field, own)[task] for task, own in enumerate(rows)])
 
 
 def mean_over_nodes(values: Tensor) -> Tensor:

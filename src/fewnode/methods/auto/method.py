@@ -25,6 +25,7 @@ from fewnode.methods.auto.views.catalogue import EMBEDDED
 from fewnode.methods.base import Method
 from fewnode.methods.contract import Abilities, Inputs
 from fewnode.methods.settings import setting
+from fewnode.ops import shards
 from fewnode.ops.batching import in_batches
 from fewnode.ops.noise import sample_rows
 
@@ -39,7 +40,7 @@ BATCH_SCORES, BLOCK_SCORES = 1_000_000, 131_072
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """`chances` are every node's class probabilities, (c, n)."""
+    """`chances` are the class probabilities (c, n) of every node, or of a shard's own."""
 
     chances: Tensor
     review: Review
@@ -72,7 +73,7 @@ class Auto(Method[list[Views], Answer]):
                 chances += self._solve(views, group)[0]
             return map(Answer, chances.div_(len(encoding))[:, :-1], reviews)
 
-        return in_batches(solve, tasks, _shape, partial(_at_once, len(encoding[0].values)))
+        return in_batches(solve, tasks, _shape, partial(_at_once, encoding[0].n_nodes))
 
     def score(self, encoding: list[Views], fit: Answer, rows: Tensor) -> Tensor:
         return fit.chances[:, rows].T
@@ -91,16 +92,18 @@ class Auto(Method[list[Views], Answer]):
         size = max(EFFORTS[self.effort][1], POOL_A_CLASS * first.labels.n_classes)
         pool = views.sample[:size]
         if first.candidates is not None:
-            every = (task.candidate_rows(len(views.keys)) for task in tasks)
-            pool = np.stack([rows[sample_rows(views.keys[rows], size, self.seed)] for rows in every])
+            every = (task.candidate_rows(views.n_nodes) for task in tasks)
+            pool = np.stack(
+                [rows[sample_rows(shards.gather(views.keys, rows), size, self.seed)] for rows in every]
+            )
         given = np.stack([(task.labels.rows, task.labels.targets) for task in tasks], axis=1)
         rows, targets, pooled = (torch.as_tensor(part, device=device) for part in (*given, pool))
-        n_included = len(first.candidate_rows(len(views.keys))) + len(first.labels)
+        n_included = views.n_nodes if first.candidates is None else len(first.candidates) + len(first.labels)
         known = [task.shares for task in tasks if task.shares is not None]
         shares = (
             torch.tensor(np.stack(known), dtype=torch.float32, device=device)[..., None] if known else None
         )
-        return Batch(views, rows, targets, pooled, n_included > WHOLE_GRAPH * len(views.keys), shares)
+        return Batch(views, rows, targets, pooled, n_included > WHOLE_GRAPH * views.n_nodes, shares)
 
     @torch.no_grad()
     def _solve(self, views: Views, tasks: Sequence[Task]) -> tuple[Tensor, list[Review]]:
@@ -117,7 +120,7 @@ class Auto(Method[list[Views], Answer]):
         chances = torch.zeros(size, n_classes + 1, n_nodes, device=device)
         step = max(64, BLOCK_SCORES // (size * n_classes))
         for start in track(range(0, n_nodes, step), "Classifying"):
-            scored = solution.scored(torch.arange(start, min(start + step, n_nodes), device=device))
+            scored = solution.scored(slice(start, start + step))
             known, other = chances[..., start : start + step].split([n_classes, 1], 1)
             # A class without labels shows only among candidates.
             if batch.pool.numel() and not tasks[0].complete:
@@ -127,7 +130,7 @@ class Auto(Method[list[Views], Answer]):
             known.copy_((1 - other) * network.calibrator(scored, calibration).softmax(1))
         if batch.shares is not None:
             for own, known, task in zip(chances, batch.shares, tasks, strict=True):
-                impose_shares(own, known, torch.as_tensor(task.candidate_rows(n_nodes), device=device))
+                impose_shares(own, known, torch.as_tensor(task.candidate_rows(views.n_nodes), device=device))
         return chances, review_batch(solution, chances)
 
 

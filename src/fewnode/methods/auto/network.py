@@ -16,8 +16,9 @@ from fewnode.methods.auto.stages.calibration import (
     least_pull,
     winner_features,
 )
+from fewnode.methods.auto.stages.messages import pass_messages
 from fewnode.methods.auto.stages.novelty import Detector, Novelty
-from fewnode.methods.auto.stages.propagation import PropagationStage, left_out_members, pass_messages
+from fewnode.methods.auto.stages.propagation import PropagationStage, left_out_members
 from fewnode.methods.auto.stages.self_training import SelfTrainingStage
 from fewnode.methods.auto.stages.supervised import SupervisedStage
 
@@ -50,12 +51,12 @@ class Solution:
         self.messages = pass_messages(batch, self.start, self.trained)
         self.mix = self.propagate.weigh(batch, self.start, self.trained, self.messages)
 
-    def logits(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def logits(self, rows: Tensor | slice) -> tuple[Tensor, Tensor]:
         """(b, c, r) at rows (b, r) or (r,), and the members' scores (b, m, c, r)."""
         members = self.messages.members(rows)
         return self.propagate(members, read(self.messages.nodes, rows), self.mix), members
 
-    def scored(self, rows: Tensor) -> Scored:
+    def scored(self, rows: Tensor | slice) -> Scored:
         """What stage 4 reads of some nodes."""
         logits, members = self.logits(rows)
         features = [winner_features(logits, members, self.batch.counts), read(self.messages.nodes, rows)]

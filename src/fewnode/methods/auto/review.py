@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewnode.core.prediction import Review, UnseenGroup
-from fewnode.methods.auto.batch import centred
+from fewnode.methods.auto.batch import centred, read
 from fewnode.methods.auto.network import Solution
 from fewnode.methods.auto.stages.propagation import MEMBERS
 from fewnode.methods.auto.stages.supervised import score_scale
@@ -35,14 +35,15 @@ def review_batch(solution: Solution, chances: Tensor) -> list[Review]:
     """`chances` (b, c + 1, n) are the final ones, the last for a class without labels."""
     batch = solution.batch
     margins = MARGIN_FLOOR + MARGIN_SCALE / (batch.loo_weights.sum((1, 2)) + MARGIN_PRIOR).sqrt()
-    pools, others = batch.pool.expand(len(chances), -1), chances[:, -1] * batch.unlabelled
+    pools = batch.pool.expand(len(chances), -1)
+    others = read(chances[:, -1:].permute(2, 0, 1), batch.pool)[:, 0] * batch.unlabelled.gather(1, pools)
     parts = (_reliance(solution), _doubts(solution, chances), margins.tolist(), pools, others)
     return [
         Review(
             (_sentence(reliance, batch.views.has_features),),
             doubts,
             margin,
-            _unseen(batch.views, pool, other[pool]),
+            _unseen(batch.views, pool, other),
         )
         for reliance, doubts, margin, pool, other in zip(*parts, strict=True)
     ]
@@ -60,7 +61,7 @@ def _reliance(solution: Solution) -> list[list[float]]:
 
 def _doubts(solution: Solution, chances: Tensor) -> list[dict[int, int]]:
     batch, doubts = solution.batch, list[dict[int, int]]({} for _ in chances)
-    at_labels = chances[:, :-1].take_along_dim(batch.rows[:, None], 2).clamp(min=1e-9)
+    at_labels = read(chances[:, :-1].permute(2, 0, 1), batch.rows).clamp(min=1e-9)
     # The final fit has seen the label, and the left-out one is rough: together they seldom doubt wrongly.
     odds = (solution.start.rule.left_out + at_labels.log()) / 2
     lead, rival = (odds - odds.gather(1, batch.targets[:, None])).max(1)

@@ -51,7 +51,7 @@ class Novelty:
         self.label_cosines, self.label_scores = self._left_out()
         self.lead = _shrunk_mean(((self.label_scores - self.mean) / self.std)[:, -1:], self.checkable)
 
-    def nodes(self, rows: Tensor) -> Tensor:
+    def nodes(self, rows: Tensor | slice) -> Tensor:
         """(b, N_NODE_FEATURES, r): standard scores, their mean beside the labels', and that mean as it is."""
         scores = self._familiarity(rows)[1]
         standard = (scores - self.mean) / self.std
@@ -95,7 +95,7 @@ class Novelty:
     def _over_pool(self, values: Tensor) -> Tensor:
         return (values * self.weights).sum(2, keepdim=True)
 
-    def _familiarity(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def _familiarity(self, rows: Tensor | slice) -> tuple[Tensor, Tensor]:
         points = self.batch.views.at(rows)
         cosines = [
             self.centres[:, :, number] @ points[..., place, :].mT for number, place in enumerate(PLACES)

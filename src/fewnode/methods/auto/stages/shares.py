@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from fewnode.ops import shards
+
 # Known shares are matched in this many steps, on at most about this many scores.
 MOST_STEPS, MATCHED_SCORES = 200, 1_000_000
 
@@ -35,7 +37,8 @@ def impose_shares(chances: Tensor, known: Tensor, candidates: Tensor) -> None:
     The last class is that of no label, whose share is never known. Without candidates there is no mean to
     match, and the shares serve as a prior.
     """
-    sample = chances[None, :, candidates[:: 1 + len(candidates) * len(chances) // MATCHED_SCORES]]
+    matched = candidates[:: 1 + len(candidates) * len(chances) // MATCHED_SCORES]
+    sample = shards.gather(chances.T, matched).T[None]
     if not len(candidates):
         sample = normalize(pad(torch.ones_like(known), (0, 0, 0, 1))[None], p=1)
     shares = with_known(sample.mean(2, keepdim=True), pad(known, (0, 0, 0, 1), value=torch.nan)[None])

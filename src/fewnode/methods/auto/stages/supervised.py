@@ -13,15 +13,13 @@ import torch
 from torch import Tensor, nn
 
 from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred
+from fewnode.methods.auto.stages.forest import forest_scores
 from fewnode.methods.auto.stages.layers import Gate
 from fewnode.methods.auto.views.catalogue import NAMES
 from fewnode.ops.ridge import Ridge
-from fewnode.ops.trees import grow_forest
 
 # 1 would make the classes count alike, and 0 the labels.
 BALANCE_POWER = 0.6
-# Added to the forest's probabilities before their log is taken, as a share of a guess.
-FOREST_FLOOR = 0.03
 N_MEASURES = 4
 
 
@@ -88,7 +86,7 @@ class SupervisedStage(nn.Module):
         joint_weights = joint_weights.view_as(weights) * emphasis
         joint_scale = score_scale(joint_weights.flatten(2)[:, :, None], variance.flatten(), joint_bias)
 
-        forest, out_of_bag = _forest_scores(batch, balance)
+        forest, out_of_bag = forest_scores(batch, balance)
         left_out = torch.cat([left_out, torch.stack([joint_left_out, out_of_bag], 1)], 1)
         scale = torch.cat([scale, joint_scale, torch.ones_like(joint_scale)], 1)
         measures = torch.cat([measures, _measures(batch, left_out[:, -2:], scale[:, -2:])], 1)
@@ -105,25 +103,6 @@ class SupervisedStage(nn.Module):
         )
         measures = torch.cat([measures, mix[..., None]], 2)[:, :-2]
         return Supervised(rule, measures, forest, out_of_bag, joint, emphasis)
-
-
-def _forest_scores(batch: Batch, balance: Tensor) -> tuple[Tensor, Tensor]:
-    """Centred log probabilities: a field, and (b, c, l) out of bag."""
-    views, (size, n_classes, _) = batch.views, batch.labels.shape
-    if views.table is None:
-        return balance.new_zeros(size, n_classes).expand(len(views.values), -1, -1), 0 * batch.labels
-
-    def scores(chances: Tensor) -> Tensor:
-        return centred(chances.add_(FOREST_FLOOR / n_classes).log_())
-
-    field, out_of_bag = views.values.new_empty(len(views.values), size, n_classes), []
-    for task, (rows, targets) in enumerate(zip(batch.rows, batch.targets, strict=True)):
-        forest, unseen = grow_forest(
-            views.table[rows], targets, batch.labels[task] @ balance[task], views.seed
-        )
-        field[:, task] = scores(forest.predict(views.table))
-        out_of_bag.append(scores(unseen).T)
-    return field, torch.stack(out_of_bag)
 
 
 def _measures(batch: Batch, left_out: Tensor, scale: Tensor) -> Tensor:

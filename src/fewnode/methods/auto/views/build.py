@@ -12,6 +12,7 @@ from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
 from fewnode.methods.auto.views.signals import Signals
 from fewnode.methods.auto.views.store import Slot, Store, view_layout
 from fewnode.methods.auto.views.words import WordGraph
+from fewnode.ops import shards
 from fewnode.ops.sparse import SparseMatrix
 from fewnode.tables.graph import Graph
 
@@ -41,9 +42,16 @@ class Views:
     has_features: bool
     seed: int
 
-    def at(self, rows: Tensor) -> Tensor:
-        """(*rows.shape, views, width) in float32. index_select copies whole rows, and indexing does not."""
-        return self.values.index_select(0, rows.flatten()).unflatten(0, rows.shape).float()
+    @property
+    def n_nodes(self) -> int:
+        """In the whole graph. A shard holds only its own rows of each array that has a row a node."""
+        return shards.node_count(len(self.values))
+
+    def at(self, rows: Tensor | slice) -> Tensor:
+        """(*rows.shape, views, width) in float32. A slice is of a shard's own rows."""
+        if isinstance(rows, slice):
+            return self.values[rows].float()
+        return shards.gather(self.values, rows.flatten()).unflatten(0, rows.shape).float()
 
     def step(self, field: Tensor) -> Tensor:
         """The mean of `field` (n, ...) over each node's neighbours."""
@@ -52,7 +60,7 @@ class Views:
 
 def memory_needed(graph: Graph, features: Features) -> float:
     """Bytes: the views, the reduced features, a few columns on their way, the table and two operators."""
-    width, dtype = view_layout(graph.n_nodes)
+    width, dtype = view_layout(shards.node_count(graph.n_nodes))
     reduced = sum(min(block.matrix.shape[1], 4 * width) for block in features.blocks)
     table = 12 * sum(block.matrix.shape[1] for block in _table_blocks(features))
     a_node = ((len(NAMES) + 3) * width + reduced) * dtype.itemsize + table
@@ -70,7 +78,7 @@ def build_views(graph: Graph, features: Features, *, seed: int, device: torch.de
     walk = SparseMatrix.from_scipy(signals.walk, device)
     return Views(
         values=store.values,
-        variance=store.values[store.sample].float().square().mean(0),
+        variance=store.sampled(store.values.__getitem__).square().mean(0),
         table=_table(narrow, walk, signals.degrees) if narrow else None,
         words=WordGraph.build(sp.hstack(counts, format="csr"), device) if counts else None,
         walk=walk,
@@ -87,7 +95,7 @@ def _table_blocks(features: Features) -> list[Block]:
     tabular = (block for block in features.blocks if not _is_embedding(block))
     blocks = sorted(tabular, key=lambda block: block.matrix.shape[1])
     widths = np.cumsum([block.matrix.shape[1] for block in blocks])
-    return blocks[: (widths <= min(TABLE_COLUMNS, TABLE_CELLS / features.n_nodes)).sum()]
+    return blocks[: (widths <= min(TABLE_COLUMNS, TABLE_CELLS / shards.node_count(features.n_nodes))).sum()]
 
 
 def _is_embedding(block: Block) -> bool:
@@ -98,7 +106,7 @@ def _is_embedding(block: Block) -> bool:
         or block.matrix.shape[1] <= EMBEDDING
     ):
         return False
-    ordered = np.sort(block.matrix[:1_000], axis=0)
+    ordered = np.sort(shards.joined(block.matrix[:1_000])[:1_000], axis=0)
     return bool((ordered[1:] == ordered[:-1]).sum() < 0.01 * ordered.size)
 
 
@@ -107,7 +115,7 @@ def _table(blocks: list[Block], walk: SparseMatrix, degrees: Tensor) -> Tensor:
         block.matrix if isinstance(block.matrix, np.ndarray) else block.matrix.toarray() for block in blocks
     ]
     own = torch.as_tensor(np.hstack(parts), dtype=torch.float32, device=degrees.device)
-    if not len(walk.values):
+    if not shards.total(len(walk.values)):
         return own
     near = walk @ own
     return torch.cat([own, near, walk @ near, degrees], 1)

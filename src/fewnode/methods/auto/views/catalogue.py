@@ -6,9 +6,7 @@ leading principal components of what its docstring says. They are built in order
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -16,7 +14,8 @@ from torch.nn.functional import normalize
 from fewnode.methods.auto.views.maps import kernel_map, with_fourier_features
 from fewnode.methods.auto.views.signals import Signals
 from fewnode.methods.auto.views.store import Rows, Slot
-from fewnode.ops.sparse import SparseMatrix, normalize_rows
+from fewnode.ops import shards
+from fewnode.ops.sparse import normalize_rows, product_rows
 
 # The diffused view's components are weighted by their variance to this power.
 DIFFUSED_POWER = 0.15
@@ -74,14 +73,15 @@ def one_step(out: Slot, signals: Signals) -> None:
     """P X, out and in apart if directed. Without the node itself, it serves where linked nodes differ too."""
     links, walks = signals.graph.links, [signals.walk]
     if signals.graph.directed:
-        walks = [normalize_rows(sp.csr_array(way)) for way in (links, links.T)]
-    out.write_components(lambda rows: torch.cat([_mean(way, signals.features, rows) for way in walks], 1))
+        walks = [normalize_rows(way) for way in (links, shards.transposed(links))]
+    means = [product_rows(way, signals.features) for way in walks]
+    out.write_components(lambda rows: torch.cat([mean(rows) for mean in means], 1))
 
 
 @view("near")
 def two_steps(out: Slot, signals: Signals) -> None:
     """P P X."""
-    out.write_components(partial(_mean, signals.walk, out.store["one_step"].contiguous()))
+    out.write_components(product_rows(signals.walk, out.store["one_step"].contiguous()))
 
 
 @view("far")
@@ -119,11 +119,7 @@ def kernel(out: Slot, signals: Signals) -> None:
         parts = [out.store.read("diffused", rows), KERNEL_STRUCTURE * out.store.read("structure", rows)]
         return normalize(torch.cat(parts, 1))
 
-    out.write(both, kernel_map(both(out.store.sample), out.store.width))
-
-
-def _mean(walk: sp.csr_array, values: Tensor, rows: Rows) -> Tensor:
-    return SparseMatrix.from_scipy(walk[rows], values.device) @ values
+    out.write(both, kernel_map(out.store.sampled(both), out.store.width))
 
 
 # The name and kind of each place along the views' dimension.

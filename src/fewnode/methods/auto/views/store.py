@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from fewnode.core.progress import track
 from fewnode.methods.auto.views.maps import Map, anchor_smoother, principal_map
-from fewnode.ops.noise import sample_rows
-from fewnode.ops.parallel import Piece, run_jobs
+from fewnode.ops import shards
+from fewnode.ops.noise import sample_nodes
 
 Rows = slice | np.ndarray
+# Reads rows among a shard's own.
 Source = Callable[[Rows], Tensor]
 
 SAMPLE = 16_384
@@ -29,8 +31,8 @@ def view_layout(n_nodes: int) -> tuple[int, torch.dtype]:
 
 class Store:
     def __init__(self, names: Sequence[str], keys: np.ndarray, seed: int, device: torch.device) -> None:
-        self.names, self.sample = names, sample_rows(keys, SAMPLE, seed)
-        self.width, dtype = view_layout(len(keys))
+        self.names, self.sample = names, sample_nodes(keys, SAMPLE, seed)
+        self.width, dtype = view_layout(shards.node_count(len(keys)))
         self.values = torch.empty(len(keys), len(names), self.width, dtype=dtype, device=device)
 
     def __getitem__(self, name: str) -> Tensor:
@@ -38,6 +40,9 @@ class Store:
 
     def read(self, name: str, rows: Rows) -> Tensor:
         return self[name][rows].float().contiguous()
+
+    def sampled(self, source: Source) -> Tensor:
+        return shards.gather(source, self.sample).float()
 
 
 class Slot:
@@ -49,27 +54,17 @@ class Slot:
 
     def write(self, source: Source, apply: Map) -> None:
         """Fill it with `apply(source(rows))`."""
-        blocks = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(self.values), ROWS_AT_ONCE)]
-        jobs = [(apply, Piece(partial(_own_copy, source, rows))) for rows in blocks]
-        for rows, part in zip(blocks, run_jobs(_apply, jobs, "Building a view"), strict=True):
+        for start in track(range(0, len(self.values), ROWS_AT_ONCE), "Building a view"):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            part = apply(source(rows).float())
             self.values[rows] = pad(part, (0, self.values.shape[1] - part.shape[1]))
 
     def write_components(self, source: Source, power: float = 0.0) -> None:
-        self.write(source, principal_map(source(self.store.sample).float(), self.values.shape[1], power))
+        self.write(source, principal_map(self.store.sampled(source), self.values.shape[1], power))
 
     def write_denoised(self, noisy: str) -> None:
         def source(rows: Rows) -> Tensor:
             return normalize(self.store.read(noisy, rows))
 
-        self.write(source, anchor_smoother(source(self.store.sample)))
+        self.write(source, anchor_smoother(self.store.sampled(source)))
         self.write_components(partial(self.store.read, self.name))
-
-
-def _own_copy(source: Source, rows: Rows) -> Tensor:
-    """A slice that is sent to a worker would take its whole storage along."""
-    part = source(rows).float()
-    return part if part.untyped_storage().nbytes() == part.nbytes else part.clone()
-
-
-def _apply(apply: Map, piece: Piece[Tensor]) -> Tensor:
-    return apply(piece.cut())
