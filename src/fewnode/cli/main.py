@@ -97,7 +97,7 @@ def main() -> None:
 
     # Importing PyTorch makes several hundred thousand objects that live to the end. At its default
     # threshold, the collector walks them again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # Unwind when told to stop, so that no half-written file or worker is left behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Outputs are UTF-8 everywhere. A Windows code page could not hold every id and class.
