@@ -137,13 +137,29 @@ def find(
     **options: Any,
 ) -> "pd.DataFrame":
     """The other nodes, the most `like` these first: columns node, rank, score and reason."""
+    return rank(graph, like, unlike, candidates=candidates, **options).head(top).to_frame()
+
+
+def rank(
+    graph: Graph | Prepared,
+    like: Iterable[Hashable],
+    unlike: Iterable[Hashable] = (),
+    *,
+    candidates: Nodes = None,
+    **options: Any,
+) -> questions.Ranking:
+    """What `find` makes its table of."""
     like = [like] if isinstance(like, str) else list(like)
-    if isinstance(graph, Graph):
-        graph = questions.hide_markers(graph.named_like(like), like)
+    if not isinstance(graph, Prepared):
+        graph = _checked(graph).named_like(like)
+        # A saved model's columns are settled.
+        if isinstance(options.get("method", "auto"), str | Method):
+            graph = questions.hide_markers(graph, like)
     prepared = _prepared(graph, **options)
     among = None if candidates is None else prepared.rows(candidates, "candidates")
     examples, counter_examples = prepared.rows(like, "examples"), prepared.rows(unlike, "counter-examples")
-    return questions.find(prepared, examples, counter_examples, among).to_frame(top)
+    questions.refuse_markers(prepared, examples)
+    return questions.find(prepared, examples, counter_examples, among)
 
 
 def suggest(

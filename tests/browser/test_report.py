@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 import fewnode
 from fewnode.core.prediction import Review, UnseenGroup
 from fewnode.methods.explain import explain
+from fewnode.questions import Ranking
 from fewnode.report.ranking import write_ranking_report
 
 MARKUP = "</script><script>throw 'ran'</script><img src=x>"
@@ -103,7 +104,7 @@ def test_by_keyboard_on_a_phone(visit, address, barriers):
 
 def test_a_ranking(visit, fitted, tmp_path):
     ranked, path = np.array([40, 3, 60]), tmp_path / "found.html"
-    write_ranking_report(fitted.prepared, np.array([5]), np.array([6]), ranked, np.array([2.5, 1, -1]), path)
+    write_ranking_report(Ranking(ranked, np.array([2.5, 1, -1]), fitted, np.array([5]), np.array([6])), path)
     tab = visit(path.as_uri())
     expect(tab.locator("h1")).to_have_text("3 nodes ranked by likeness to 1 example")
     expect(tab.locator("#rows button")).to_have_text([f"{ADDRESS}{row}" for row in (40, 3, 60, 5, 6)])

@@ -114,3 +114,25 @@ def test_find_reads_the_edges_as_its_model_did(cli, files):
     found = cli(f"find {GRAPH} --like like.txt --model model")
     assert "as it was read for the model: directed True" in found.err
     assert found.out == cli(f"find {GRAPH} --like like.txt --directed").out
+
+
+@pytest.mark.parametrize("line", ["classify --labels labels.csv", "suggest --labels labels.csv"])
+def test_a_model_brings_its_own_graph(cli, files, line):
+    cli(f"prepare {GRAPH} --ignore kind --directed --save model")
+    own, read = cli(f"{line} --model model").frame, cli(f"{line} {GRAPH} --ignore kind --directed").frame
+    pd.testing.assert_frame_equal(own, read)
+    assert "need its files" in cli(f"{line} --model model --undirected", code=2).err
+
+
+def test_find_refuses_a_model_whose_column_marks_the_examples(cli, files):
+    nodes = pd.read_csv("nodes.csv")
+    nodes.assign(flagged=nodes.index < 5).to_csv("nodes.csv", index=False)
+    Path("like.txt").write_text("\n".join(nodes.id[:5]))
+    cli(f"prepare {GRAPH} --save model")
+    assert "--ignore 'flagged'" in cli(f"find {GRAPH} --like like.txt --model model", code=2).err
+
+
+def test_a_report_of_the_command_names_flags(cli, files):
+    Path("nodes.csv").write_bytes(Path("nodes.csv").read_bytes().replace(b"word1x", b"caf\xe9"))
+    cli(f"{CLASSIFY} --report report.html")
+    assert "(--encoding if that is wrong)" in Path("report.html").read_text()

@@ -8,6 +8,7 @@ from typer import Argument
 
 from fewnode.cli.console import note
 from fewnode.cli.options import GRAPH, LAYOUT, Encoding, option, split_pairs
+from fewnode.core.errors import InputError
 
 if TYPE_CHECKING:
     from fewnode.io.dialect import Dialect
@@ -78,15 +79,20 @@ class GraphOptions:
         )
         return {name: getattr(self, name) for name in names if getattr(self, name) not in (None, [])}
 
-    def following(self, saved: dict[str, Any]) -> "GraphOptions":
-        """These options, with a saved model's `meaning` where none was given."""
-        inherited = {name: value for name, value in saved.items() if name not in self.meaning}
-        if inherited:
+    def following(self, model: "SavedModel | None") -> "GraphOptions":
+        """Options that read a graph as a saved model's was read, except where these say otherwise."""
+        if model is None:
+            return self
+        inherited = {name: value for name, value in model.read_with.items() if name not in self.meaning}
+        if not any(self.paths):
+            if replace(self, encoding=None, sheet=None) != GraphOptions():
+                raise InputError("The options that say how to read a graph need its files. Give them too.")
+        elif inherited:
             listed = "; ".join(
                 f"{name.replace('_', ' ')} {str(value).strip('[]')}" for name, value in inherited.items()
             )
             note(f"Reading the graph as it was read for the model: {listed}.")
-        return replace(self, **inherited)
+        return _ForModel(**vars(self) | inherited, model=model)
 
     @property
     def dialect(self) -> "Dialect":
@@ -101,12 +107,15 @@ class GraphOptions:
 
         return Dialect(encoding=self.encoding, sheet=self.sheet)
 
-    def read(self, model: "SavedModel | None" = None) -> "Graph":
-        """The graph; for a saved `model`, read as its own graph was."""
+    def read(self) -> "Graph":
         from fewnode.core.graph import RULES
+
+        return self._read(RULES)
+
+    def _read(self, rules: int) -> "Graph":
         from fewnode.io.read import read_graph
 
-        graph = read_graph(
+        return read_graph(
             self.graph,
             self.nodes,
             self.features,
@@ -123,12 +132,25 @@ class GraphOptions:
             dialect=self.dialect,
             node_type_column=self.node_type_column,
             id_spaces=self.id_spaces,
-            rules=RULES if model is None else model.rules,
+            rules=rules,
         )
-        return graph if model is None else model.as_read_then(graph)
 
     def read_nodes(self, path: str, graph: "Graph") -> list[str]:
         """A list of the graph's nodes."""
         from fewnode.labels.files import read_nodes
 
         return read_nodes(path, graph, dialect=self.side_dialect, graph_files=self.paths)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ForModel(GraphOptions):
+    """Without files, the graph is the model's own copy."""
+
+    model: "SavedModel"
+
+    def read(self) -> "Graph":
+        return (
+            self.model.as_read_then(self._read(self.model.rules))
+            if any(self.paths)
+            else self.model.own_graph()
+        )

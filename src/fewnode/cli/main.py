@@ -16,10 +16,11 @@ import typer
 
 import fewnode
 from fewnode.cli.console import note, notes
+from fewnode.cli.flags import with_flags
 from fewnode.cli.groups import with_groups
 from fewnode.cli.progress import showing_progress
 from fewnode.core.errors import InputError
-from fewnode.core.progress import listener
+from fewnode.core.progress import listener, spelling
 from fewnode.io.database_address import put_aside
 
 YOUR_GRAPH, RESEARCH = "Your own graph", "Compare methods"
@@ -60,6 +61,7 @@ def _root(
     """Classify the nodes of a graph from a handful of labels. Start with `fewnode demo`."""
     context.with_resource(showing_progress())
     context.call_on_close(partial(listener.reset, listener.set(notes)))
+    context.call_on_close(partial(spelling.reset, spelling.set(with_flags)))
     # Here a full disk or a closed pipe is still reported as such.
     context.call_on_close(sys.stdout.flush)
 

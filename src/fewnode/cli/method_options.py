@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 BaseLabels = Annotated[
     str | None, option(LABELS, "FILE", "Labels of other classes, which vnt-gppe learns from.")
 ]
+Model = Annotated[Path | None, option(METHOD, "DIR", "Start from a saved model. GRAPH defaults to its own.")]
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,10 @@ class MethodOptions:
 
         return make_method(self.method or "auto", **{"device": self.device, **self._given()})
 
-    def open(self, folder: Path) -> "SavedModel":
+    def open(self, folder: Path | None) -> "SavedModel | None":
         """A saved model, whose method and settings these options may repeat but not change."""
+        if folder is None:
+            return None
         from fewnode.storage import SavedModel
 
         saved = SavedModel.open(folder, self.device)

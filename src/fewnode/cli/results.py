@@ -81,10 +81,9 @@ class ResultOptions:
         if self.rank is None and self.precision is not None:
             prediction = prediction.with_precision(self.precision)
         shown = prediction if self.rank is None else prediction.ranked(self.rank, self.precision)
-        result = prediction_table(shown, self.probabilities or self.rank is not None)
-        if self.rank is not None and not self.probabilities:
-            own = f"p({shown.classes[shown.class_number(self.rank)]})"
-            result = result.select([name for name in result.column_names if name == own or name[:2] != "p("])
+        result = prediction_table(
+            shown, self.probabilities, None if self.rank is None else shown.class_number(self.rank)
+        )
         for name, cells in replace(shown, columns=graph.columns).node_columns(self._columns(graph)).items():
             result = result.append_column(name, cells)
         if self.explain:

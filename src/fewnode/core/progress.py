@@ -10,6 +10,8 @@ Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 listener: ContextVar[Callable[[Iterable[str]], None]] = ContextVar("listener", default=lambda notes: None)
+# Rewrites a message that goes into a page. The command line puts its flags in place of Python's options.
+spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling", default=str)
 
 
 def announce(notes: Iterable[str]) -> None:

@@ -144,8 +144,13 @@ def _plain_cells(table: pa.Table, keep_lists: bool) -> pa.Table:
     return pa.table(list(map(plain, table.column_names, table.columns)), names=table.column_names)
 
 
-def prediction_table(prediction: Prediction, probabilities: bool = False) -> pa.Table:
-    """The columns of `Prediction.to_frame`, with ids and classes as text."""
+def prediction_table(
+    prediction: Prediction, probabilities: bool = False, only: int | None = None
+) -> pa.Table:
+    """The columns of `Prediction.to_frame`, with ids and classes as text.
+
+    Without `probabilities`, the class number `only` may have its own column all the same.
+    """
     classes = [str(name) for name in prediction.classes]
     order = np.array(sorted(range(len(classes)), key=classes.__getitem__))
     names = pa.array(classes, TEXT)
@@ -164,8 +169,8 @@ def prediction_table(prediction: Prediction, probabilities: bool = False) -> pa.
         "confidence": _rounded(prediction.confidence),
         "status": pa.array([status.name.lower() for status in Status], TEXT).take(prediction.status),
     }
-    if probabilities:
-        for number in order[order < prediction.probabilities.shape[1]]:
+    for number in order[order < prediction.probabilities.shape[1]]:
+        if probabilities or number == only:
             columns[f"p({classes[number]})"] = _rounded(prediction.probabilities[:, number])
     return pa.table(columns)
 

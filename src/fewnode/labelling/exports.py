@@ -29,7 +29,7 @@ def export(result: Result, name: str, read_with: Mapping[str, Any]) -> bytes:
         elif name == "report.html":
             write_report(result.fitted, path, result.prediction)
         elif name == "model.zip":
-            save(result.fitted, path.with_suffix(""), read_with=read_with)
+            save(result.fitted, path.with_suffix(""), keep_encoding=False, read_with=read_with)
             shutil.make_archive(str(path.with_suffix("")), "zip", folder, path.stem)
         else:
             raise InputError(f"There is no file {name!r} to export.")
@@ -40,8 +40,6 @@ def _write_ranking(result: Result, path: Path) -> None:
     if (ranking := result.ranking) is None:
         raise InputError("There is no ranking yet. Choose a class to find, and label a node of it.")
     if path.suffix == ".html":
-        write_ranking_report(
-            result.scope.prepared, *result.brief.examples(), ranking.rows, ranking.scores, path
-        )
+        write_ranking_report(ranking, path)
     else:
         write_table(pa.Table.from_pandas(ranking.to_frame(), preserve_index=False), path)

@@ -16,6 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewnode.core.errors import InputError
+from fewnode.core.progress import spelling
 from fewnode.labelling.actions import perform
 from fewnode.labelling.exports import export
 from fewnode.labelling.session import Session
@@ -102,7 +103,7 @@ def _app(session: Session, read_with: Mapping[str, Any]) -> Starlette:
         return JSONResponse(reply, headers=_HEADERS)
 
     def refuse(request: Request, error: Exception) -> Response:
-        return JSONResponse({"error": str(error)}, 400, _HEADERS)
+        return JSONResponse({"error": spelling.get()(str(error))}, 400, _HEADERS)
 
     routes = [
         Route("/{key}/api/{name}", call, methods=["POST"]),

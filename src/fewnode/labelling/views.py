@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from fewnode.active.accuracy import likely_gain, measured_accuracy
+from fewnode.core.progress import spelling
 from fewnode.labelling.answer_file import NONE
 from fewnode.labelling.cards import Json, briefly, card, doubted_rows
 from fewnode.labelling.learner import Result
@@ -53,7 +54,7 @@ def state(session: Session) -> Json:
             "doubts": len(doubted_rows(session)),
             "progress": _progress(session),
             "trouble": book.trouble,
-            "problem": session.failure or result.problem,
+            "problem": spelling.get()(session.failure or result.problem or "") or None,
             "news": book.news,
         }
 

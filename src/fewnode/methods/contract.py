@@ -124,6 +124,14 @@ class Hooks(Checked, ABC, Generic[Encoding, Fit]):
         """Encode a graph, perhaps a grown one, with saved weights and no training."""
         return self.encode(inputs)
 
+    def keep(self, encoding: Encoding) -> State:
+        """What `restore` would take long to work out again for the very same graph. It is keyed to rows."""
+        return {}
+
+    def resume(self, inputs: Inputs, kept: State) -> Encoding:
+        """The encoding that `kept` was taken from, given the same `inputs`. It copies what it holds."""
+        raise NotImplementedError
+
     def restore_fit(self, encoding: Encoding, task: Task, state: State) -> Fit:
         """The fit that `state` was saved with, given the same labels on the new rows."""
         return self.adapt(encoding, task)

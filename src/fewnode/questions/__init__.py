@@ -2,9 +2,9 @@
 
 from fewnode.core.labels import Task
 from fewnode.methods.model import Fitted, Prepared
-from fewnode.questions.ranking import Ranking, find, hide_markers
+from fewnode.questions.ranking import Ranking, find, hide_markers, refuse_markers
 
-__all__ = ["Ranking", "answer", "find", "hide_markers"]
+__all__ = ["Ranking", "answer", "find", "hide_markers", "refuse_markers"]
 
 
 def answer(prepared: Prepared, task: Task) -> Fitted:

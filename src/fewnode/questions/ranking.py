@@ -35,21 +35,29 @@ _SMALLEST = 1e-6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """`rows` from the best down. `scores` are in standard deviations above the candidates' mean."""
+    """`rows` from the best down. `scores` are in standard deviations above the candidates' mean.
+
+    `like` and `unlike` are the rows of the examples and counter-examples.
+    """
 
     rows: np.ndarray
     scores: np.ndarray
     examples: Fitted
+    like: np.ndarray
+    unlike: np.ndarray
 
-    def to_frame(self, top: int | None = None) -> "pd.DataFrame":
+    def head(self, top: int | None) -> "Ranking":
+        if top is not None and top < 1:
+            raise InputError(f"`top=` must be at least 1, not {top}.")
+        return replace(self, rows=self.rows[:top], scores=self.scores[:top])
+
+    def to_frame(self) -> "pd.DataFrame":
         """Columns node, rank, score and reason: the examples that a node is most like, and how far away."""
         import pandas as pd
 
-        if top is not None and top < 1:
-            raise InputError(f"`top=` must be at least 1, not {top}.")
-        ids, rows = self.examples.prepared.graph.ids, self.rows[:top]
+        ids, rows = self.examples.prepared.graph.ids, self.rows
         nodes = dict(zip(("node", "kind"), ids.split(rows) or [ids.values(rows)], strict=False))
-        ranks = {"rank": np.arange(1, len(rows) + 1), "score": self.scores[:top].astype(np.float64).round(4)}
+        ranks = {"rank": np.arange(1, len(rows) + 1), "score": self.scores.astype(np.float64).round(4)}
         return pd.DataFrame({**nodes, **ranks, "reason": explain(self.examples, rows).to_text().to_pandas()})
 
     def __len__(self) -> int:
@@ -117,20 +125,35 @@ def find(
         )
     scores = standardised(likeness[scored])[np.searchsorted(scored, listed)]
     order = np.lexsort((graph.ids.keys[listed], -scores))
-    return Ranking(listed[order], scores[order], _Examples(prepared, fits[0].task, fits[0].fit))
+    return Ranking(listed[order], scores[order], _Examples(prepared, fits[0].task, fits[0].fit), like, unlike)
 
 
 def hide_markers(graph: Graph, like: Iterable[Hashable]) -> Graph:
     """The graph without the columns that only mark the examples, which would set them apart from all else."""
-    examples, markers = np.unique(graph.ids.rows(like, "examples")), []
-    for name, column in zip(graph.columns.column_names, graph.columns.columns, strict=True):
+    markers = _markers(graph, graph.ids.rows(like, "examples"), graph.columns.column_names)
+    notes = (f"{name}: left out, it only marks the examples" for name in markers)
+    return replace(graph.without_columns(markers), notes=(*graph.notes, *notes)) if markers else graph
+
+
+def refuse_markers(prepared: Prepared, examples: np.ndarray) -> None:
+    present = [name for name in prepared.encoder.column_names if name in prepared.graph.columns.column_names]
+    if markers := _markers(prepared.graph, examples, present):
+        raise InputError(
+            f"The column {some(markers)} only marks the examples, and was prepared as a feature. "
+            f"Prepare the graph again, read with `ignore={markers[0]!r}`."
+        )
+
+
+def _markers(graph: Graph, examples: np.ndarray, names: Iterable[str]) -> list[str]:
+    examples, markers = np.unique(examples), []
+    for name in names:
+        column = graph.columns[name]
         if pa.types.is_nested(column.type) or len(marks := as_text(column.take(examples)).unique()) != 1:
             continue
         cells = as_text(column)
         if pc.is_in(cells, marks).true_count == len(examples) and len(cells.unique()) <= MARKER_VALUES:
             markers.append(name)
-    notes = (f"{name}: left out, it only marks the examples" for name in markers)
-    return replace(graph.without_columns(markers), notes=(*graph.notes, *notes)) if markers else graph
+    return markers
 
 
 def _task(

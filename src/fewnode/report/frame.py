@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import fewnode
 from fewnode.active.describe import Describer
 from fewnode.core.prediction import Status
+from fewnode.core.progress import spelling
 from fewnode.io.write import atomic
 from fewnode.methods.model import Prepared
 from fewnode.report.layout import MOST_ON_MAP, Layout
@@ -74,7 +75,7 @@ class Frame:
             loader=PackageLoader("fewnode.report"), autoescape=True, undefined=StrictUndefined
         )
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-        templates.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format}
+        templates.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format, "spelled": spelling.get()}
         graph = self.prepared.graph
         notes = [_FOLDERS.sub("", note) for note in graph.notes + self.prepared.inputs.features.notes]
         page = templates.get_template(template).render(

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewnode.active.suggest import with_embeddings
 from fewnode.core.prediction import Status
-from fewnode.methods.model import Prepared
+from fewnode.questions import Ranking
 from fewnode.report.frame import Frame
 from fewnode.report.outcome import ABSENT, Outcome, membership
 
@@ -15,15 +15,8 @@ SHORTLIST, MOST_EXAMPLES, HEAD = 8, 200, 9_000
 FADING_SHARE = 0.15
 
 
-def write_ranking_report(
-    prepared: Prepared,
-    like: np.ndarray,
-    unlike: np.ndarray,
-    rows: np.ndarray,
-    scores: np.ndarray,
-    path: str | PathLike,
-) -> None:
-    """Write the page for the ranked `rows`, the best first, found from the rows `like` and `unlike`."""
+def write_ranking_report(ranking: Ranking, path: str | PathLike) -> None:
+    prepared, like, unlike, rows = ranking.examples.prepared, ranking.like, ranking.unlike, ranking.rows
     graph, examples = prepared.graph, np.concatenate([like, unlike]).astype(np.int64)
     among = np.arange(graph.n_nodes)
     if graph.kinds is not None:
@@ -39,7 +32,10 @@ def write_ranking_report(
     shortlists = {"best": rows[:SHORTLIST], "examples": examples[:MOST_EXAMPLES]}
     frame = Frame(prepared, outcome, among, with_embeddings(prepared).embed_rows, shortlists, rows[:HEAD])
     shown = ranks[frame.rows]
-    frame.data["nodes"] |= {"rank": shown.tolist(), "score": np.append(0.0, scores)[shown].round(3).tolist()}
+    frame.data["nodes"] |= {
+        "rank": shown.tolist(),
+        "score": np.append(0.0, ranking.scores)[shown].round(3).tolist(),
+    }
     frame.data["classes"] = [{"number": 0, "name": "example"}, {"number": 1, "name": "counter-example"}]
     frame.write("ranking.html", path, n_ranked=len(rows), n_like=len(like), n_unlike=len(unlike))
 

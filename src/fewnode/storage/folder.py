@@ -2,6 +2,7 @@
 
 A file's name holds the start of its checksum, so a new model's files can lie beside an old one's.
 Replacing `model.json` is then the one step that switches from the old model to the new.
+The encoding is only a shortcut: a model is whole without it, and releases that do not know it pass it by.
 """
 
 import hashlib
@@ -14,12 +15,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from xxhash import xxh3_128
+
 from fewnode.core.errors import InputError
 
 FORMAT = "fewnode-model"
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
-_PART = re.compile(r"(encoder|weights|graph)-[0-9a-f]{12}\.safetensors")
+ENCODING = "encoding"
+_PART = re.compile(r"(encoder|weights|graph|encoding)-[0-9a-f]{12}\.safetensors")
 
 
 def check_destination(folder: Path, has_labels: bool) -> None:
@@ -35,7 +39,7 @@ def check_destination(folder: Path, has_labels: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        fitted = _read_manifest(folder).get("task") is not None
+        fitted = _parsed_manifest(folder).get("task") is not None
     except InputError:
         raise InputError(
             f"{folder} exists and is not a fewnode model, so it is left as it is. Save under another name."
@@ -57,9 +61,11 @@ def write_folder(folder: Path, content: dict[str, Any], parts: Mapping[str, Call
         checksums = {}
         for part, write in parts.items():
             write(staged / part)
-            checksums[part] = _checksum(staged / part)
+            checksums[part] = _checksum(part, staged / part)
             (staged / part).rename(staged / _file_name(part, checksums[part]))
-        manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **content, "files": checksums}
+        shortcuts = {ENCODING: checksums.pop(ENCODING)} if ENCODING in checksums else {}
+        manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **content}
+        manifest |= {"files": checksums, "shortcuts": shortcuts}
         manifest["checksum"] = _manifest_checksum(manifest)
         (staged / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
         for file in staged.iterdir():
@@ -73,9 +79,9 @@ def write_folder(folder: Path, content: dict[str, Any], parts: Mapping[str, Call
             staged.rename(folder)
 
 
-def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, Path]]:
-    """The manifest, and the file of each part, all of them checked."""
-    manifest = _read_manifest(folder)
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Checked against its own checksum."""
+    manifest = _parsed_manifest(folder)
     version = manifest.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
@@ -84,13 +90,16 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, Path]]:
         )
     if manifest.pop("checksum", None) != _manifest_checksum(manifest):
         raise _damaged(folder, f"{MANIFEST} was altered")
-    files = {part: folder / _file_name(part, checksum) for part, checksum in manifest["files"].items()}
-    for part, file in files.items():
-        if not (_PART.fullmatch(file.name) and file.is_file()):
-            raise _damaged(folder, f"{file.name} is missing")
-        if _checksum(file) != manifest["files"][part]:
-            raise _damaged(folder, f"{file.name} was cut short or altered")
-    return manifest, files
+    return manifest
+
+
+def checked_file(folder: Path, part: str, checksum: str) -> Path:
+    file = folder / _file_name(part, checksum)
+    if not (_PART.fullmatch(file.name) and file.is_file()):
+        raise _damaged(folder, f"{file.name} is missing")
+    if _checksum(part, file) != checksum:
+        raise _damaged(folder, f"{file.name} was cut short or altered")
+    return file
 
 
 def _swap(staged: Path, folder: Path) -> None:
@@ -102,7 +111,7 @@ def _swap(staged: Path, folder: Path) -> None:
             file.unlink()
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
+def _parsed_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a model: there is no {folder / MANIFEST}. Make one with `save=`.")
     try:
@@ -118,9 +127,10 @@ def _file_name(part: str, checksum: str) -> str:
     return f"{part}-{checksum[:12]}.safetensors"
 
 
-def _checksum(file: Path) -> str:
+def _checksum(part: str, file: Path) -> str:
+    """SHA-256 of an encoding would take a good part of the time that it saves."""
     with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashlib.file_digest(stream, xxh3_128 if part == ENCODING else "sha256").hexdigest()
 
 
 def _manifest_checksum(manifest: dict[str, Any]) -> str:

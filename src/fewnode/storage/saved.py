@@ -12,6 +12,7 @@ import safetensors.torch
 
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping, Labels, Task
+from fewnode.core.progress import announce
 from fewnode.features.encoder import Encoder
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.merge import add_labels, as_table
@@ -22,7 +23,8 @@ from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
 from fewnode.ops.device import pick_device
 from fewnode.questions import answer
-from fewnode.storage.folder import read_folder
+from fewnode.storage.encodings import fingerprint
+from fewnode.storage.folder import ENCODING, checked_file, read_manifest
 from fewnode.storage.landmarks import is_familiar
 from fewnode.storage.migrate import Record, upgraded
 from fewnode.storage.packing import unpack_graph, with_tuples
@@ -60,19 +62,20 @@ def load(
 
 @dataclass(frozen=True, eq=False)
 class SavedModel:
-    """A model's folder, checked and not yet joined to a graph."""
+    """A model's folder, not yet joined to a graph. Each file is checked when it is read."""
 
     folder: Path
     manifest: Record
-    files: dict[str, Path]
     method: Method
 
     @classmethod
     def open(cls, folder: str | PathLike, device: str = "auto") -> "SavedModel":
-        manifest, files = read_folder(Path(folder))
-        manifest = upgraded(manifest)
+        manifest = upgraded(read_manifest(Path(folder)))
         settings = {name: with_tuples(value) for name, value in manifest["settings"].items()}
-        return cls(Path(folder), manifest, files, make_method(manifest["method"], device=device, **settings))
+        saved = cls(Path(folder), manifest, make_method(manifest["method"], device=device, **settings))
+        # Every use needs these two, so damage is reported before a graph is read.
+        saved._encoder, saved._state  # noqa: B018
+        return saved
 
     @property
     def read_with(self) -> Record:
@@ -82,14 +85,18 @@ class SavedModel:
     def rules(self) -> int:
         return self.manifest["graph"]["rules"]
 
+    @property
+    def has_graph(self) -> bool:
+        return "graph" in self.manifest["files"]
+
     def as_read_then(self, graph: Graph) -> Graph:
         """`graph` under the rules that the model was saved with, and with its nodes named as they were."""
         return graph.with_rules(self.rules).named_like(self.manifest["graph"]["landmarks"]["nodes"])
 
     def own_graph(self) -> Graph:
-        if "graph" not in self.files:
-            raise InputError(f"The model {self.folder} was saved without its graph. Pass a graph to load.")
-        arrays = safetensors.numpy.load_file(self.files["graph"])
+        if not self.has_graph:
+            raise InputError(f"The model {self.folder} was saved without its graph. Give it one.")
+        arrays = safetensors.numpy.load_file(self._file("graph"))
         return unpack_graph(arrays, self.manifest["graph"])
 
     def prepared(
@@ -145,7 +152,7 @@ class SavedModel:
         """None if the ids are as they were."""
         then = self.manifest["graph"]
         if tuple(then["spaces"]) == graph.ids.spaces or not (
-            then["kinds"] and graph.kinds and "graph" in self.files
+            then["kinds"] and graph.kinds and self.has_graph
         ):
             return None
         return replace(self, manifest=with_renamed_nodes(self.manifest, self.own_graph(), graph))
@@ -179,9 +186,26 @@ class SavedModel:
         if self.method.abilities.uses_base_labels:
             inputs = replace(inputs, base_labels=base, validation_labels=held)
         with seeded(self.method.seed):
-            return Prepared(
-                self.method, self._encoder, inputs, self.method.restore(inputs, self._state), base
-            )
+            kept = self._kept(inputs)
+            encoding = self.method.resume(inputs, kept) if kept else self.method.restore(inputs, self._state)
+        return Prepared(self.method, self._encoder, inputs, encoding, base)
+
+    def _kept(self, inputs: Inputs) -> State:
+        """The saved encoding, if it is sound and is what `inputs` would give."""
+        if (checksum := self.manifest.get("shortcuts", {}).get(ENCODING)) is None:
+            return {}
+        if self.manifest["fingerprint"] != fingerprint(self.method, inputs):
+            reason = "the graph, the device or the software has changed since"
+        else:
+            try:
+                return safetensors.torch.load_file(checked_file(self.folder, ENCODING, checksum))
+            except InputError:
+                reason = "its copy is missing or damaged"
+        announce([f"{self.folder}: the slow work is done again, as {reason}. `save=` keeps the new result"])
+        return {}
+
+    def _file(self, part: str) -> Path:
+        return checked_file(self.folder, part, self.manifest["files"][part])
 
     def _restored(self, prepared: Prepared, task: Task) -> Fitted:
         shown = prepared.shown(task)
@@ -191,13 +215,13 @@ class SavedModel:
     @cached_property
     def _encoder(self) -> Encoder:
         return Encoder.from_state(
-            self.manifest["encoder"], safetensors.numpy.load_file(self.files["encoder"])
+            self.manifest["encoder"], safetensors.numpy.load_file(self._file("encoder"))
         )
 
     @cached_property
     def _state(self) -> State:
         device = pick_device(self.method.device)
-        weights = safetensors.torch.load_file(self.files["weights"])
+        weights = safetensors.torch.load_file(self._file("weights"))
         return {name: tensor.to(device, copy=True) for name, tensor in weights.items()}
 
     def _without_classes(self, graph: Graph, tables: Sequence[LabelTable]) -> Graph:

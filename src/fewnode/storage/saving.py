@@ -16,7 +16,8 @@ from fewnode.core.errors import InputError
 from fewnode.methods.contract import Hooks
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import method_name
-from fewnode.storage.folder import check_destination, write_folder
+from fewnode.storage.encodings import FEWEST_NODES, fingerprint
+from fewnode.storage.folder import ENCODING, check_destination, write_folder
 from fewnode.storage.landmarks import pick_landmarks
 from fewnode.storage.packing import Arrays, describe_graph, pack_graph
 from fewnode.storage.records import describe_labels, describe_task, keeps_its_fit
@@ -36,12 +37,14 @@ def save(
     folder: str | PathLike,
     *,
     keep_graph: bool = True,
+    keep_encoding: bool = True,
     read_with: Mapping[str, Any] | None = None,
 ) -> None:
     """Write a prepared or a fitted model to `folder`, replacing only another model.
 
     Predictions depend on the graph, so the model keeps its ids, its edges and the features in use.
-    Without `keep_graph` it does not, and `load` must be given a graph.
+    Without `keep_graph` it does not, and `load` must be given a graph. With the graph, unless it is
+    small or `keep_encoding` is false, goes the result of the method's slow work on it.
     `read_with` records the options that the graph's files were read with.
     """
     if not isinstance(model, Prepared | Fitted):
@@ -68,6 +71,15 @@ def save(
     }
     if keep_graph:
         parts["graph"] = partial(_write_arrays, pack_graph(graph, prepared.encoder.column_names))
+    if (
+        keep_graph
+        and keep_encoding
+        and graph.n_nodes >= FEWEST_NODES
+        and (kept := method.keep(prepared.encoding))
+    ):
+        content["fingerprint"] = fingerprint(method, prepared.inputs)
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in kept.items()}
+        parts[ENCODING] = partial(safetensors.torch.save_file, tensors)
     write_folder(Path(folder), content, parts)
 
 

@@ -1,6 +1,6 @@
 """The graph as users meet it: its data, with the ways in and out and the choice of columns."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -47,36 +47,19 @@ class Graph(GraphData):
         nodes: Any = None,
         features: Any = None,
         *,
-        directed: bool | None = None,
-        source: str | None = None,
-        target: str | None = None,
-        weight: str | None = None,
-        id_column: str | None = None,
-        edge_types: Sequence[str] = (),
-        edge_type_column: str | None = None,
-        node_type_column: str | None = None,
-        id_spaces: bool | None = None,
         use: Iterable[str] = (),
         ignore: Iterable[str] = (),
         types: Mapping[str, str] | None = None,
+        **options: Any,
     ) -> "Graph":
-        """A graph from pandas, Arrow or Polars tables, with the rules and options of `read_graph`.
+        """A graph from pandas, Arrow or Polars tables, with the rules and `options` of `read_graph`.
 
         The ids may be the index of `nodes`. `edges` may be a list of pairs, or None. Several tables come as
         a list, or as a dictionary by their kind: `nodes={"user": users, "movie": movies}`.
         """
-        options = ReadOptions(
-            directed,
-            source,
-            target,
-            weight,
-            id_column,
-            edge_types,
-            edge_type_column,
-            node_type_column,
-            id_spaces,
+        return cls.of(convert.from_frames(edges, nodes, features, ReadOptions(**options))).select(
+            use, ignore, types
         )
-        return cls.of(convert.from_frames(edges, nodes, features, options)).select(use, ignore, types)
 
     @classmethod
     def from_networkx(

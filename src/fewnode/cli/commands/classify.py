@@ -1,11 +1,10 @@
-from pathlib import Path
 from typing import Annotated
 
 from fewnode.cli.comparing import RayAddress
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
-from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
-from fewnode.cli.options import LABELS, METHOD, option
+from fewnode.cli.method_options import BaseLabels, MethodOptions, Model, SaveOptions
+from fewnode.cli.options import LABELS, option
 from fewnode.cli.results import ResultOptions
 
 
@@ -21,7 +20,7 @@ def classify(
     validation: Annotated[
         str | None, option(LABELS, "FILE", "More labels, to stop and select on; gil trains on them.")
     ] = None,
-    model: Annotated[Path | None, option(METHOD, "DIR", "Start from a model of `fewnode prepare`.")] = None,
+    model: Model = None,
     ray_address: RayAddress = None,
 ) -> None:
     """Give every node a class and a confidence, from a few labels.
@@ -37,11 +36,11 @@ def classify(
     from fewnode.api import fit
     from fewnode.ops.parallel import cluster
 
-    saved = None if model is None else choice.open(model)
+    saved = choice.open(model)
     method = choice.make() if saved is None else saved.method
     keep.check(method)
-    source = source if saved is None else source.following(saved.read_with)
-    graph = source.read(saved)
+    source = source.following(saved)
+    graph = source.read()
     asked = declared.read()
     labels = given.read(source, graph, asked["classes"])
     graph = graph.named_like(labels)

@@ -4,8 +4,8 @@ from typing import Annotated
 from fewnode.cli.console import note, notes
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import CandidateOptions
-from fewnode.cli.method_options import MethodOptions
-from fewnode.cli.options import LABELS, METHOD, OUTPUT, option
+from fewnode.cli.method_options import MethodOptions, Model
+from fewnode.cli.options import LABELS, OUTPUT, option
 from fewnode.cli.results import ResultOptions
 
 
@@ -20,7 +20,7 @@ def find(
         Path | None, option(OUTPUT, "FILE", ".csv, .tsv, .xlsx, .parquet or .jsonl. Default: print CSV.")
     ] = None,
     report: Annotated[Path | None, option(OUTPUT, "FILE", "A page to look at, as report.html.")] = None,
-    model: Annotated[Path | None, option(METHOD, "DIR", "Start from a model of `fewnode prepare`.")] = None,
+    model: Model = None,
 ) -> None:
     """Rank the nodes by how much they are like a few examples.
 
@@ -28,31 +28,31 @@ def find(
     """
     import pyarrow as pa
 
-    from fewnode import questions
-    from fewnode.api import prepare
+    from fewnode.api import rank
     from fewnode.io.write import check_format, write_table
     from fewnode.labels.guard import protect_labels
 
     check_format(out, graph_formats=False)
     ResultOptions(out, report).check([*source.paths, like, unlike, scope.candidates], None)
-    saved = None if model is None else choice.open(model)
-    method = saved or choice.make()
-    source = source if saved is None else source.following(saved.read_with)
-    graph = source.read(saved)
+    saved = choice.open(model)
+    method, source = saved or choice.make(), source.following(saved)
+    graph = source.read()
     notes(protect_labels(out, graph))
     examples = source.read_nodes(like, graph)
     graph = graph.named_like(examples)
     counter_examples = source.read_nodes(unlike, graph) if unlike else []
-    among = scope.read(source, graph)
-
-    graph = graph if saved else questions.hide_markers(graph, examples)
-    prepared = prepare(graph, method=method, text_model=choice.text_model)
-    given = prepared.rows(examples), prepared.rows(counter_examples)
-    ranking = questions.find(prepared, *given, None if among is None else prepared.rows(among))
+    ranking = rank(
+        graph,
+        examples,
+        counter_examples,
+        candidates=scope.read(source, graph),
+        method=method,
+        text_model=choice.text_model,
+    )
     if report is not None:
         from fewnode.report.ranking import write_ranking_report
 
-        write_ranking_report(prepared, *given, ranking.rows[:top], ranking.scores[:top], report)
-    write_table(pa.Table.from_pandas(ranking.to_frame(top), preserve_index=False), out)
+        write_ranking_report(ranking.head(top), report)
+    write_table(pa.Table.from_pandas(ranking.head(top).to_frame(), preserve_index=False), out)
     note(f"Ranked {len(ranking):,} nodes. To improve it, add hits to --like and misses to --unlike.", "bold")
     notes(f"Wrote {path}." for path in (out, report) if path is not None)

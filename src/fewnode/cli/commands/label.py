@@ -7,7 +7,7 @@ from fewnode.cli.commands.suggest import KindToLabel
 from fewnode.cli.console import note
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
-from fewnode.cli.method_options import MethodOptions
+from fewnode.cli.method_options import MethodOptions, Model
 from fewnode.cli.options import LABELS, OUTPUT, option
 
 
@@ -27,6 +27,7 @@ def label(
     browser: Annotated[
         bool, option(OUTPUT, "", "Open the page in a browser.", "--browser/--no-browser")
     ] = True,
+    model: Model = None,
 ) -> None:
     """Label nodes in a page that learns from each answer, and measures when to stop.
 
@@ -45,7 +46,8 @@ def label(
     *earlier, last = given.labels or ["answers.csv"]
     path = Path(last).expanduser()
     check_outputs([path], [*source.paths, *earlier, *declared.paths, scope.candidates])
-    method = choice.make()
+    saved = choice.open(model)
+    method, source = saved or choice.make(), source.following(saved)
     with ExitStack() as stack:
         server = stack.enter_context(closing(Server(port)))
         graph = source.read()

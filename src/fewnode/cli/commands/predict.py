@@ -25,7 +25,7 @@ def predict(
 ) -> None:
     """Classify a graph that has grown, with a saved model and its labels.
 
-    Give the whole graph, old nodes and new. --labels adds to the model's own.
+    Give the whole graph, old nodes and new, or none for the model's copy. --labels adds to its labels.
 
     Example: fewnode predict model edges.csv --nodes nodes.csv --out classes.csv
     """
@@ -36,8 +36,8 @@ def predict(
 
     saved = SavedModel.open(model, device)
     keep.check(saved.method)
-    source = source.following(saved.read_with)
-    graph = source.read(saved)
+    source = source.following(saved)
+    graph = source.read()
     results.check_against(graph)
     nodes = scope.read(source, graph)
     with cluster(ray_address):

@@ -22,7 +22,7 @@ def prepare(
     shots: Annotated[int | None, option(METHOD, "K", "Labels a class in those tasks.", min=1)] = None,
     ray_address: RayAddress = None,
 ) -> None:
-    """Do a method's slow work once, for `classify --model` to reuse with any labels.
+    """Do a method's slow work once, for the --model of classify, find, label and suggest to reuse.
 
     Nothing is learned from --labels or --label-column here: they only keep their column out of the features.
 
@@ -52,4 +52,5 @@ def prepare(
         )
     caution_without_labels(prepared.graph, labels.labels or base.labels)
     keep.write(prepared, source)
-    note(f"Next: fewnode classify with the same graph, some labels and --model {keep.save}")
+    graph_too = " the same graph," if keep.without_graph else ""
+    note(f"Next: fewnode classify with{graph_too} --model {keep.save} and some --labels")

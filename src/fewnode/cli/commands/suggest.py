@@ -4,7 +4,7 @@ from typing import Annotated
 from fewnode.cli.console import note, notes
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import CandidateOptions, LabelOptions, caution_without_labels
-from fewnode.cli.method_options import MethodOptions
+from fewnode.cli.method_options import MethodOptions, Model
 from fewnode.cli.options import LABELS, OUTPUT, option
 
 KindToLabel = Annotated[str | None, option(LABELS, "KIND", "The kind of node to label, or all.")]
@@ -20,6 +20,7 @@ def suggest(
     out: Annotated[
         Path | None, option(OUTPUT, "FILE", ".csv, .tsv, .xlsx, .parquet or .jsonl. Default: print CSV.")
     ] = None,
+    model: Model = None,
 ) -> None:
     """Pick the nodes most worth labelling, with no labels yet or with some.
 
@@ -36,7 +37,8 @@ def suggest(
 
     check_format(out, graph_formats=False)
     check_outputs([out], [*source.paths, *given.paths, scope.candidates])
-    method = choice.make()
+    saved = choice.open(model)
+    method, source = saved or choice.make(), source.following(saved)
     graph = source.read()
     notes(protect_labels(out, graph))
     labels = given.read(source, graph)
