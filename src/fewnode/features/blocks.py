@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fewnode.core.graph import Matrix
+from fewnode.ops.memory import release
 
 Kind = Literal["counts", "numbers", "vectors"]
 
@@ -63,3 +64,9 @@ class Features:
         for block in self.blocks:
             known |= block.known
         return known
+
+    def release(self) -> None:
+        """Stop holding the pages of a memory-mapped file, once `known` has been taken from them."""
+        self.known  # noqa: B018
+        for block in self.blocks:
+            release(block.matrix)

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from fewnode.features.blocks import Block, Features
+from fewnode.core.graph import Matrix
+from fewnode.features.blocks import Features
 from fewnode.features.kinds import Rows, kinds_among, rows_of
 from fewnode.ops import shards
 from fewnode.ops.linalg import principal_axes, top_directions
@@ -68,10 +69,15 @@ class Reducer:
         reduced = torch.empty(graph.n_nodes, sum(self._widths(features)), device=device)
         for start in range(0, graph.n_nodes, ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            parts = [
-                self._reduce(number, block, rows, device) for number, block in enumerate(features.blocks)
-            ]
-            torch.cat(parts, dim=1, out=reduced[rows])
+            reduced[rows] = self.transform_own(features, rows, device)
+        return reduced
+
+    def transform_own(self, features: Features, rows: Rows, device: torch.device) -> Tensor:
+        """Some of a shard's own rows of `transform`, for a graph that has features."""
+        parts = [
+            self._reduce(number, block.matrix[rows], device) for number, block in enumerate(features.blocks)
+        ]
+        reduced = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
         return reduced.mul_(self.state["weights"].to(device)) if "weights" in self.state else reduced
 
     def narrow_columns(self, features: Features) -> Tensor:
@@ -85,8 +91,8 @@ class Reducer:
             for number, block in enumerate(features.blocks)
         ]
 
-    def _reduce(self, number: int, block: Block, rows: Rows, device: torch.device) -> Tensor:
-        weighted = self._weighted(number, shards.gather(block.matrix, rows), device)
+    def _reduce(self, number: int, matrix: Matrix, device: torch.device) -> Tensor:
+        weighted = self._weighted(number, matrix, device)
         if (basis := self.state.get(f"{number}.basis")) is not None:
             return weighted @ basis.to(device)
         return (
@@ -102,7 +108,9 @@ class Reducer:
         """
         scales, agreements, variances = [], [], []
         for number, block in enumerate(features.blocks):
-            here, there = (self._reduce(number, block, rows, device) for rows in pairs[number])
+            here, there = (
+                self._reduce(number, shards.gather(block.matrix, rows), device) for rows in pairs[number]
+            )
             here, there = here - here.mean(0), there - there.mean(0)
             covariance = here.T @ here / len(here)
             largest = principal_axes(covariance, 1)[0].sum()
@@ -124,8 +132,9 @@ class Reducer:
         scale = self.state[f"{number}.scale"].cpu()
         if isinstance(matrix, np.ndarray):
             dense = torch.tensor(matrix, dtype=torch.float32, device=device)
-            known = dense.any(dim=1, keepdim=True)
-            return dense.sub_(self.state[f"{number}.mean"].to(device)).mul_(scale.to(device)).mul_(known)
+            lowest, highest = dense.amin(1, keepdim=True), dense.amax(1, keepdim=True)
+            known = (lowest != 0) | (highest != 0)
+            return dense.sub_(self.state[f"{number}.mean"].to(device)).mul_(scale.to(device) * known)
         weighted = scaled(matrix, np.ones(matrix.shape[0]), scale.numpy())
         lengths = np.sqrt(weighted.power(2).sum(axis=1))
         return SparseMatrix.from_scipy(scaled(weighted, inverse(lengths)), device)

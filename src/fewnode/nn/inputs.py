@@ -22,7 +22,8 @@ def unit_rows(matrix: Matrix, order: int = 2) -> Matrix:
 def on_device(matrix: Matrix, device: torch.device) -> Operand:
     if sp.issparse(matrix):
         return SparseMatrix.from_scipy(matrix, device)
-    return torch.as_tensor(matrix, dtype=torch.float32, device=device)
+    # PyTorch wants an array that it could change.
+    return torch.as_tensor(np.require(matrix, requirements="W"), dtype=torch.float32, device=device)
 
 
 def glorot(n_inputs: int, n_outputs: int) -> nn.Parameter:

@@ -8,7 +8,7 @@ from fewnode.ops.sparse import SparseMatrix
 
 # Directions with less variance than this share of the largest are float32 rounding error.
 NOISE_FLOOR = 1e-6
-ROWS_AT_ONCE = 65_536
+ROWS_AT_ONCE = 4_096
 # Subspace iteration runs as many rounds as touch this many entries: at least one, and up to a limit.
 ITERATED_ENTRIES, MOST_ROUNDS = 1_500_000, 4
 
@@ -24,20 +24,31 @@ def principal_axes(gram: Tensor, rank: int) -> tuple[Tensor, Tensor]:
     return values.float(), vectors.float()
 
 
-def principal_components(points: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The mean (d,) of `points` (n, d), and about it the largest variances (k <= rank,) and their axes."""
-    count = max(len(points), 1)
-    mean = points.sum(0) / count
+def principal_components(
+    points: Tensor, rank: int, scale: Tensor | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean (d,) of `points` (n, d), and about it the largest variances (k <= rank,) and their axes.
+
+    Each point is multiplied by its `scale` (n, 1), and left out if that is 0.
+    """
+    scale = points.new_ones(len(points), 1) if scale is None else scale
+    counted = (scale != 0).to(points.dtype)
+    count, blocks = (
+        counted.sum().clamp(min=1),
+        list(zip(*(each.split(ROWS_AT_ONCE) for each in (points, scale, counted)), strict=True)),
+    )
+    mean = torch.stack([(block * by).sum(0) for block, by, _ in blocks]).sum(0) / count
     covariance = points.new_zeros(len(mean), len(mean))
-    for centred in (block - mean for block in points.split(ROWS_AT_ONCE)):
-        covariance += centred.T @ centred
+    for block, by, ones in blocks:
+        centred = (block * by).addcmul_(ones, mean, value=-1)
+        covariance.addmm_(centred.T, centred)
     return mean, *principal_axes(covariance / count, rank)
 
 
 def mean_gram(points: Tensor) -> Tensor:
     """X'X / n over all shards' rows (n, d). In float64, it hardly depends on how they are divided."""
     gram = points.new_zeros(points.shape[1], points.shape[1], dtype=torch.float64)
-    for block in map(Tensor.double, points.split(ROWS_AT_ONCE // 16)):
+    for block in map(Tensor.double, points.split(ROWS_AT_ONCE)):
         gram.addmm_(block.T, block)
     return (shards.total(gram) / shards.node_count(len(points))).float()
 

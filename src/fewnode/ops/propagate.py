@@ -1,8 +1,10 @@
 """Diffusion along edges."""
 
+import torch
 from torch import Tensor
 
 from fewnode.core.progress import track
+from fewnode.ops.memory import large_empty
 from fewnode.ops.sparse import BYTES_AT_ONCE, SparseMatrix
 
 # Two cache lines of each row: reading a neighbour's row is what a sparse product waits for.
@@ -21,7 +23,14 @@ def propagate_in_place(operator: SparseMatrix, signal: Tensor, *, restart: float
     """`propagate` in the operator's precision, a block of columns at a time, which bounds memory."""
     dtype = operator.values.dtype
     width = max(1, min(BYTES_A_ROW, BYTES_AT_ONCE // operator.shape[1]) // dtype.itemsize)
-    for block in track(signal.split(width, dim=1), "Diffusing"):
-        start = block.to(dtype).contiguous()
-        block.copy_(propagate(operator, start, restart=restart, steps=steps))
+    width = min(width, max(signal.shape[1], 1))
+    room = large_empty(2, len(signal) * width, dtype=dtype, device=signal.device)
+    for start in track(signal.split(width, dim=1), "Diffusing"):
+        state, spare = room[:, : start.numel()].unflatten(1, start.shape)
+        state.copy_(start)
+        for _ in range(steps):
+            for rows, block in operator.product_blocks(state):
+                torch.lerp(block, start[rows].to(dtype), restart, out=spare[rows])
+            state, spare = spare, state
+        start.copy_(state)
     return signal

@@ -1,6 +1,6 @@
 """A constant sparse matrix on a device, and the usual normalisations of an adjacency."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,12 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 from fewnode.ops import shards
+from fewnode.ops.memory import large_empty
 
 # A product works on blocks of columns that take up this much, for all the nodes.
 BYTES_AT_ONCE = 480_000_000
+ROWS_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,17 @@ class SparseMatrix:
     def to(self, dtype: torch.dtype) -> "SparseMatrix":
         return replace(self, values=self.values.to(dtype))
 
+    def between(self, scale: Tensor) -> "SparseMatrix":
+        """diag(scale) M diag(scale), for a matrix over nodes."""
+        values, across = torch.empty_like(self.values), shards.joined(scale)
+        for start in range(0, self.shape[0], ROWS_AT_ONCE):
+            block, first = self[start : start + ROWS_AT_ONCE], int(self.indptr[start])
+            own = scale[start : start + ROWS_AT_ONCE].repeat_interleave(block.indptr.diff())
+            values[first : first + len(own)] = own.mul_(across.index_select(0, block.indices)).mul_(
+                block.values
+            )
+        return replace(self, values=values)
+
     def to_scipy(self) -> sp.csr_array:
         parts = (self.values, self.indices, self.indptr)
         return sp.csr_array(tuple(part.cpu().numpy() for part in parts), shape=self.shape)
@@ -64,6 +77,39 @@ class SparseMatrix:
             place.copy_(_Product.apply(shards.joined(block), self))
         return product
 
+    def product_blocks(self, dense: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        """Rows of `self @ dense` and their place, to be used while they are in the cache. No gradient."""
+        dense = (dense if len(dense) == self.shape[1] else shards.joined(dense)).contiguous()
+        for start in range(0, self.shape[0], ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            yield rows, self[rows]._times(dense)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "SparseMatrix":
+        """Some rows. A slice shares this matrix's entries."""
+        entries: slice | Tensor
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(self.shape[0])
+            if stop - start == self.shape[0]:
+                return self
+            entries = slice(int(self.indptr[start]), int(self.indptr[stop]))
+            indptr = self.indptr[start : stop + 1] - entries.start
+        else:
+            starts, stops = (self.indptr[torch.as_tensor(rows) + end] for end in (0, 1))
+            indptr = pad((stops - starts).cumsum(0), (1, 0)).to(starts.dtype)
+            entries = (starts - indptr[:-1]).repeat_interleave(stops - starts)
+            entries += torch.arange(len(entries), dtype=entries.dtype, device=entries.device)
+        return SparseMatrix(
+            indptr, self.indices[entries], self.values[entries], (len(indptr) - 1, self.shape[1])
+        )
+
+    def _times(self, dense: Tensor) -> Tensor:
+        if not dense.numel() or not len(self.values):
+            return dense.new_zeros(self.shape[0], dense.shape[1])
+        weights = self.values.to(dense.dtype)
+        return embedding_bag(
+            self.indices, dense, self.indptr, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+
 
 class _Product(torch.autograd.Function):
     # embedding_bag is the fastest CSR product that PyTorch has on a CPU, but its own backward
@@ -71,28 +117,24 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: SparseMatrix) -> Tensor:
-        ctx.matrix = matrix
-        if not dense.numel() or not len(matrix.values):
-            return dense.new_zeros(matrix.shape[0], dense.shape[1])
-        return embedding_bag(
-            matrix.indices,
-            dense.detach().contiguous(),
-            matrix.indptr,
-            mode="sum",
-            per_sample_weights=matrix.values.to(dense.dtype),
-            include_last_offset=True,
-        )
+        ctx.matrix, dense = matrix, dense.detach().contiguous()
+        if matrix.shape[0] <= ROWS_AT_ONCE:
+            return matrix._times(dense)
+        product = large_empty(matrix.shape[0], dense.shape[1], dtype=dense.dtype, device=dense.device)
+        for rows, block in matrix.product_blocks(dense):
+            product[rows] = block
+        return product
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return ctx.matrix.T @ gradient, None
 
 
-def product_rows(matrix: sp.csr_array, dense: Tensor) -> Callable[[slice | np.ndarray], Tensor]:
+def product_rows(matrix: SparseMatrix, dense: Tensor) -> Callable[[slice | np.ndarray], Tensor]:
     """Gives rows of `matrix @ dense`. Only a shard holds the product, as it cannot hold all of `dense`."""
     if shards.is_whole():
-        return lambda rows: SparseMatrix.from_scipy(matrix[rows], dense.device) @ dense
-    return (SparseMatrix.from_scipy(matrix, dense.device) @ dense).__getitem__
+        return lambda rows: matrix[rows] @ dense
+    return (matrix @ dense).__getitem__
 
 
 def with_self_loops(adjacency: sp.csr_array) -> sp.csr_array:
@@ -103,7 +145,8 @@ def with_self_loops(adjacency: sp.csr_array) -> sp.csr_array:
 
 def scaled(matrix: sp.csr_array, rows: np.ndarray, columns: np.ndarray | None = None) -> sp.csr_array:
     """diag(rows) M diag(columns), sharing M's index arrays."""
-    values = matrix.data * np.repeat(rows.astype(np.float32), np.diff(matrix.indptr))
+    values = np.repeat(rows.astype(np.result_type(matrix.dtype, np.float32)), np.diff(matrix.indptr))
+    values *= matrix.data
     if columns is not None:
         values *= columns.astype(np.float32)[matrix.indices]
     return sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -128,3 +171,8 @@ def normalize_rows(matrix: sp.csr_array) -> sp.csr_array:
 def gcn_operator(adjacency: sp.csr_array, device: torch.device | str = "cpu") -> SparseMatrix:
     """Â, the symmetric normalisation of an undirected adjacency with self-loops."""
     return SparseMatrix.from_scipy(normalize_symmetric(with_self_loops(adjacency)), device, symmetric=True)
+
+
+def random_walk(adjacency: sp.csr_array, device: torch.device, dtype: torch.dtype) -> SparseMatrix:
+    """P = D^-1 A, which gives the mean over each node's neighbours."""
+    return SparseMatrix.from_scipy(normalize_rows(adjacency), device).to(dtype)

@@ -9,6 +9,8 @@ from fewnode.core.errors import InputError, some
 from fewnode.io.source import Source
 from fewnode.tables.matrices import FeatureMatrix
 
+_READ_ONLY_BYTES = 2**28
+
 
 def read_matrix(source: Source) -> FeatureMatrix:
     start = source.start(256)
@@ -24,8 +26,8 @@ def read_matrix(source: Source) -> FeatureMatrix:
         if start.startswith(b"PK"):
             matrix = _from_archive(file, source.name)
         elif source.content is None:
-            # Copy on write: PyTorch wants arrays that it could change, and the file stays as it is.
-            matrix = np.load(source.path, mmap_mode="c")
+            # The file stays as it is either way. Only pages that cannot have changed can be given back.
+            matrix = np.load(source.path, mmap_mode="r" if source.size > _READ_ONLY_BYTES else "c")
         else:
             matrix = np.load(file)
     return FeatureMatrix.of(matrix, source.name)

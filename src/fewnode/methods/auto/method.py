@@ -23,10 +23,11 @@ from fewnode.methods.auto.stages.shares import impose_shares
 from fewnode.methods.auto.views.build import Views, build_views, memory_needed
 from fewnode.methods.auto.views.catalogue import EMBEDDED
 from fewnode.methods.base import Method
-from fewnode.methods.contract import Abilities, Inputs
+from fewnode.methods.contract import Abilities, Inputs, State
 from fewnode.methods.settings import setting
 from fewnode.ops import shards
 from fewnode.ops.batching import in_batches
+from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import sample_rows
 
 # For each effort: the sets of views that are averaged, and the candidates that self-training sees.
@@ -58,10 +59,18 @@ class Auto(Method[list[Views], Answer]):
     effort: str = setting("normal", among=EFFORTS)
 
     def encode(self, inputs: Inputs) -> list[Views]:
+        return self.resume(inputs, {})
+
+    def keep(self, encoding: list[Views]) -> State:
+        return {f"views.{views.seed}": views.values for views in encoding}
+
+    def resume(self, inputs: Inputs, kept: State) -> list[Views]:
         graph, features, (copies, _) = inputs.graph, inputs.features, EFFORTS[self.effort]
         require_memory(copies * memory_needed(graph, features), f"Preparing {graph.n_nodes:,} nodes")
-        seeds = range(self.seed, self.seed + copies)
-        return [build_views(graph, features, seed=seed, device=inputs.device) for seed in seeds]
+        return [
+            build_views(graph, features, seed=seed, device=inputs.device, values=kept.get(f"views.{seed}"))
+            for seed in range(self.seed, self.seed + copies)
+        ]
 
     def adapt(self, encoding: list[Views], task: Task) -> Answer:
         return self.adapt_many(encoding, [task])[0]
@@ -117,7 +126,7 @@ class Auto(Method[list[Views], Answer]):
         solution = Solution(network.classifier, batch)
         calibration = network.calibrator.fit(solution.evidence())
 
-        chances = torch.zeros(size, n_classes + 1, n_nodes, device=device)
+        chances = large_empty(size, n_classes + 1, n_nodes, dtype=torch.float32, device=device).zero_()
         step = max(64, BLOCK_SCORES // (size * n_classes))
         for start in track(range(0, n_nodes, step), "Classifying"):
             scored = solution.scored(slice(start, start + step))

@@ -18,7 +18,7 @@ from fewnode.methods.auto.relations.other_kinds import OtherKinds
 from fewnode.methods.auto.relations.review import shared_neighbours, typed_review
 from fewnode.methods.auto.relations.selection import Choice, choose_paths
 from fewnode.methods.auto.relations.viewpoint import Projection, Viewpoint
-from fewnode.methods.contract import Inputs
+from fewnode.methods.contract import Inputs, State
 from fewnode.ops.batching import in_batches
 
 
@@ -62,6 +62,9 @@ class Auto(method.Auto):
 
     def encode(self, inputs: Inputs) -> Any:
         return TypedGraph(inputs) if inputs.graph.relations is not None else super().encode(inputs)
+
+    def keep(self, encoding: Any) -> State:
+        return {} if isinstance(encoding, TypedGraph) else super().keep(encoding)
 
     def adapt_many(self, encoding: Any, tasks: Sequence[Task]) -> list[Any]:
         if not isinstance(encoding, TypedGraph):

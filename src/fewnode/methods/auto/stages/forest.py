@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from fewnode.methods.auto.batch import Batch, centred
+from fewnode.methods.auto.views.store import row_blocks
 from fewnode.ops import shards
 from fewnode.ops.trees import grow_forest
 
@@ -20,11 +21,12 @@ def forest_scores(batch: Batch, balance: Tensor) -> tuple[Tensor, Tensor]:
     def scores(chances: Tensor) -> Tensor:
         return centred(chances.add_(FOREST_FLOOR / n_classes).log_())
 
-    field, out_of_bag = views.values.new_empty(len(views.values), size, n_classes), []
+    field, out_of_bag = views.empty_field(size, n_classes), []
     for task, (rows, targets) in enumerate(zip(batch.rows, batch.targets, strict=True)):
         forest, unseen = grow_forest(
             shards.gather(views.table, rows), targets, batch.labels[task] @ balance[task], views.seed
         )
-        field[:, task] = scores(forest.predict(views.table))
+        for block in row_blocks(len(field)):
+            field[block, task] = scores(forest.predict(views.table[block]))
         out_of_bag.append(scores(unseen).T)
     return field, torch.stack(out_of_bag)

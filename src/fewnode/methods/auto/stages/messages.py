@@ -8,7 +8,7 @@ from torch import Tensor
 from fewnode.methods.auto.batch import Batch, centred, read
 from fewnode.methods.auto.stages.self_training import SelfTrained
 from fewnode.methods.auto.stages.supervised import Supervised
-from fewnode.methods.auto.views.store import ROWS_AT_ONCE
+from fewnode.methods.auto.views.store import row_blocks
 from fewnode.ops import shards
 
 # Labels travel this many steps on a dense graph, and four times as many on a sparse one.
@@ -54,13 +54,15 @@ def pass_messages(batch: Batch, start: Supervised, trained: SelfTrained) -> Mess
     )
     nearby, strength = _propagate_labels(batch, given, held)
 
-    logits, chances = (views.values.new_empty(n_nodes, size, n_classes) for _ in range(2))
-    for rows in (slice(first, first + ROWS_AT_ONCE) for first in range(0, n_nodes, ROWS_AT_ONCE)):
+    logits, chances = (views.empty_field(size, n_classes) for _ in range(2))
+    for rows in row_blocks(n_nodes):
         own = trained.rule.logits(views.values[rows].float(), start.forest[rows].permute(1, 2, 0))
         logits[rows], chances[rows] = own.permute(2, 0, 1), own.softmax(1).permute(2, 0, 1)
     # The gates learn what to make of the messages; they do not shape them.
     chances = chances.detach()
-    errors = views.step(torch.zeros_like(chances).index_put_(given, 3 * (labels - chances[given])))
+    errors = views.step(
+        views.empty_field(size, n_classes).zero_().index_put_(given, 3 * (labels - chances[given]))
+    )
     chances = chances.index_put_(given, labels)
     steps = [views.step(chances)]
     steps.append(views.step(steps[0]))

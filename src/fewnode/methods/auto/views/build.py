@@ -9,11 +9,12 @@ from torch import Tensor
 
 from fewnode.features.blocks import Block, Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
-from fewnode.methods.auto.views.signals import Signals
+from fewnode.methods.auto.views.signals import Signals, degree_columns, degrees_of, reach_of
 from fewnode.methods.auto.views.store import Slot, Store, view_layout
 from fewnode.methods.auto.views.words import WordGraph
 from fewnode.ops import shards
-from fewnode.ops.sparse import SparseMatrix
+from fewnode.ops.memory import large_empty
+from fewnode.ops.sparse import SparseMatrix, random_walk
 from fewnode.tables.graph import Graph
 
 # The trees read the narrowest blocks of features, up to this many columns and cells in all.
@@ -53,6 +54,11 @@ class Views:
             return self.values[rows].float()
         return shards.gather(self.values, rows.flatten()).unflatten(0, rows.shape).float()
 
+    def empty_field(self, size: int, n_classes: int) -> Tensor:
+        return large_empty(
+            len(self.values), size, n_classes, dtype=self.values.dtype, device=self.values.device
+        )
+
     def step(self, field: Tensor) -> Tensor:
         """The mean of `field` (n, ...) over each node's neighbours."""
         return (self.walk @ field.flatten(1)).view_as(field)
@@ -67,28 +73,42 @@ def memory_needed(graph: Graph, features: Features) -> float:
     return graph.n_nodes * a_node + 12 * graph.undirected.nnz
 
 
-def build_views(graph: Graph, features: Features, *, seed: int, device: torch.device) -> Views:
-    # The signals are the hungriest step, so they come before the store takes up its memory.
-    signals, store = Signals(graph, features, seed, device), Store(NAMES, graph.ids.keys, seed, device)
-    for name, view in VIEWS.items():
-        view.build(Slot(store, name), signals)
-
+def build_views(
+    graph: Graph, features: Features, *, seed: int, device: torch.device, values: Tensor | None = None
+) -> Views:
+    """`values` are those of an earlier call with the same arguments. They are nearly all of the work."""
+    if values is None:
+        store = _filled_store(graph, features, seed, device)
+    else:
+        features.release()
+        store = Store(NAMES, graph.ids.keys, seed, device)
+        store.values.copy_(values)
     narrow = _table_blocks(features)
     counts = [block.matrix for block in features.blocks if block.kind == "counts" and block not in narrow]
-    walk = SparseMatrix.from_scipy(signals.walk, device)
+    walk = random_walk(graph.undirected, device, store.values.dtype)
     return Views(
         values=store.values,
-        variance=store.sampled(store.values.__getitem__).square().mean(0),
-        table=_table(narrow, walk, signals.degrees) if narrow else None,
+        variance=torch.stack(
+            [store.sampled(view.__getitem__).square_().mean(0) for view in store.values.unbind(1)]
+        ),
+        table=_table(narrow, walk, degree_columns(graph, walk)) if narrow else None,
         words=WordGraph.build(sp.hstack(counts, format="csr"), device) if counts else None,
         walk=walk,
-        degrees=torch.as_tensor(np.diff(signals.walk.indptr), dtype=torch.float32, device=device),
-        reach=signals.reach,
+        degrees=degrees_of(graph, device),
+        reach=reach_of(graph),
         keys=graph.ids.keys,
         sample=store.sample,
         has_features=bool(features.blocks),
         seed=seed,
     )
+
+
+def _filled_store(graph: Graph, features: Features, seed: int, device: torch.device) -> Store:
+    # The signals come first, to be done with their own room before the store takes up its memory.
+    signals, store = Signals(graph, features, seed, device), Store(NAMES, graph.ids.keys, seed, device)
+    for name, view in VIEWS.items():
+        view.build(Slot(store, name), signals)
+    return store
 
 
 def _table_blocks(features: Features) -> list[Block]:

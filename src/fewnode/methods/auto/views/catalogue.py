@@ -15,7 +15,7 @@ from fewnode.methods.auto.views.maps import kernel_map, with_fourier_features
 from fewnode.methods.auto.views.signals import Signals
 from fewnode.methods.auto.views.store import Rows, Slot
 from fewnode.ops import shards
-from fewnode.ops.sparse import normalize_rows, product_rows
+from fewnode.ops.sparse import product_rows, random_walk
 
 # The diffused view's components are weighted by their variance to this power.
 DIFFUSED_POWER = 0.15
@@ -73,7 +73,7 @@ def one_step(out: Slot, signals: Signals) -> None:
     """P X, out and in apart if directed. Without the node itself, it serves where linked nodes differ too."""
     links, walks = signals.graph.links, [signals.walk]
     if signals.graph.directed:
-        walks = [normalize_rows(way) for way in (links, shards.transposed(links))]
+        walks = [random_walk(way, signals.device, signals.dtype) for way in (links, shards.transposed(links))]
     means = [product_rows(way, signals.features) for way in walks]
     out.write_components(lambda rows: torch.cat([mean(rows) for mean in means], 1))
 
@@ -81,7 +81,7 @@ def one_step(out: Slot, signals: Signals) -> None:
 @view("near")
 def two_steps(out: Slot, signals: Signals) -> None:
     """P P X."""
-    out.write_components(product_rows(signals.walk, out.store["one_step"].contiguous()))
+    out.write_components(product_rows(signals.take("walk"), out.store.copy("one_step")))
 
 
 @view("far")
@@ -94,20 +94,20 @@ def diffused(out: Slot, signals: Signals) -> None:
 @view("far")
 def diffused_whitened(out: Slot, signals: Signals) -> None:
     """PPR of whitened X: the directions on which linked nodes agree most, however little they vary."""
-    whitened = signals.take("features").mul_((signals.variances + WHITENING_FLOOR).rsqrt())
-    out.write_components(whitened.__getitem__, DIFFUSED_POWER)
+    diffused, whitening = signals.take("features"), (signals.variances + WHITENING_FLOOR).rsqrt()
+    out.write_components(lambda rows: diffused[rows].float() * whitening, DIFFUSED_POWER)
 
 
 @view("far")
 def diffused_twice(out: Slot, signals: Signals) -> None:
     """PPR of the diffused view."""
-    out.write_components(signals.diffuse(out.store["diffused"].clone(), restart=0.1, steps=4).__getitem__)
+    out.write_components(signals.diffuse(out.store.copy("diffused"), restart=0.1, steps=4).__getitem__)
 
 
 @view("far")
 def diffused_denoised(out: Slot, signals: Signals) -> None:
     """PPR of the sum of X and its denoised view."""
-    both = out.store["denoised_features"] + out.store["features"]
+    both = out.store.copy("denoised_features").add_(out.store["features"])
     out.write_components(signals.diffuse(both, restart=0.1, steps=4).__getitem__)
 
 

@@ -1,6 +1,7 @@
 """Row-by-row maps, each fitted on a sample. A row of zeros means nothing is known, and stays zero."""
 
 from collections.abc import Callable
+from math import log
 
 import torch
 from torch import Tensor
@@ -13,7 +14,10 @@ Map = Callable[[Tensor], Tensor]
 ANCHORS, NEAREST, OWN_WEIGHT = 1024, 5, 0.3
 # Up to this size every node is an anchor, which leaves nothing to chance, and twice as many are near.
 ALL_ANCHORS = 4_096
+# Beyond it, a node takes at most one anchor from each of this many groups, which is twice as quick to find.
+GROUPS = 32
 LANDMARKS, KERNEL_SHARPNESS = 256, 3
+ROWS_IN_CACHE = 1_024
 WAVES, FREQUENCY = 32, 1.5
 
 
@@ -23,7 +27,8 @@ def _known(points: Tensor) -> Tensor:
 
 def principal_map(sample: Tensor, width: int, power: float = 0.0) -> Map:
     """To unit length, onto the principal axes (weighted by variance ** power), to unit length again."""
-    mean, variances, axes = principal_components(normalize(sample[_known(sample)[:, 0]]), width)
+    lengths = torch.linalg.vector_norm(sample, dim=1, keepdim=True)
+    mean, variances, axes = principal_components(sample, width, (lengths > 0) / lengths.clamp(min=1e-12))
     # Where all rows are alike, what is left after centring is rounding error.
     axes = (axes * variances**power)[:, variances > 1e-8]
     shift = mean @ axes
@@ -35,21 +40,29 @@ def principal_map(sample: Tensor, width: int, power: float = 0.0) -> Map:
     return apply
 
 
-def anchor_smoother(sample: Tensor) -> Map:
+def anchor_smoother(sample: Tensor) -> tuple[Map, Tensor]:
     """Pull unit rows towards those like them: two steps on a nearest-neighbour graph, in linear time.
 
     The graph joins nodes through their nearest anchors (Liu, He and Chang, ICML 2010).
+    Gives the map, and what it makes of the sample.
     """
-    sample = sample[_known(sample)[:, 0]]
-    anchors, count = (sample, 2 * NEAREST) if len(sample) <= ALL_ANCHORS else (sample[:ANCHORS], NEAREST)
+    known = _known(sample)[:, 0]
+    seen = sample[known]
+    few = len(seen) <= ALL_ANCHORS
+    anchors, count = (seen, 2 * NEAREST) if few else (seen[:ANCHORS], NEAREST)
     if len(anchors) < 4 * count:
-        return lambda points: points
+        return lambda points: points, sample
 
     def nearest(points: Tensor) -> Tensor:
-        blocks = points.split(2048)
-        return torch.cat([(block @ anchors.T).topk(count, sorted=False).indices for block in blocks])
+        scores = (block @ anchors.T for block in points.split(ROWS_IN_CACHE))
+        return torch.cat(
+            [
+                each.topk(count, sorted=False).indices if few else _best_of_groups(each, count)
+                for each in scores
+            ]
+        )
 
-    joined = nearest(sample)
+    joined = nearest(seen)
     counts = torch.bincount(joined.flatten(), minlength=len(anchors)).clamp(min=1)[:, None]
 
     def at_anchors(values: Tensor) -> Tensor:
@@ -58,21 +71,34 @@ def anchor_smoother(sample: Tensor) -> Map:
             total.index_add_(0, column, values)
         return total / counts
 
-    table = at_anchors(embedding_bag(joined, at_anchors(sample)))
-    return lambda points: (embedding_bag(nearest(points), table) + OWN_WEIGHT * points) * _known(points)
+    def smooth(points: Tensor, near: Tensor) -> Tensor:
+        return embedding_bag(near, table).add_(points, alpha=OWN_WEIGHT)
+
+    table = at_anchors(embedding_bag(joined, at_anchors(seen)))
+    smoothed = torch.zeros_like(sample).index_put_((known,), smooth(seen, joined))
+    return lambda points: smooth(points, nearest(points)).mul_(_known(points)), smoothed
+
+
+def _best_of_groups(scores: Tensor, count: int) -> Tensor:
+    """(r, count): the columns of the highest `scores` (r, k), no two of them alike modulo GROUPS."""
+    scores = scores.unflatten(1, (-1, GROUPS))
+    groups = scores.amax(1).topk(count, sorted=False).indices
+    return scores.mT.take_along_dim(groups[..., None], 1).argmax(2) * GROUPS + groups
 
 
 def kernel_map(sample: Tensor, width: int) -> Map:
     """Nyström features of the kernel exp(k cos), so that a linear fit can draw curved borders."""
     landmarks = sample[:LANDMARKS]
-
-    def kernel(points: Tensor) -> Tensor:
-        return (points @ landmarks.T).sub_(1).mul_(KERNEL_SHARPNESS).exp_()
-
-    values, axes = principal_axes(kernel(landmarks), width)
+    # Powers of 2 take half the time. Against exp(k (cos - 1)), the constant factor is lost with the length.
+    sharpened = landmarks.T * (KERNEL_SHARPNESS / log(2))
+    values, axes = principal_axes((landmarks @ sharpened).exp2_(), width)
     axes = axes * values.rsqrt()
-    to_axes = principal_map(kernel(sample) @ axes, width)
-    return lambda points: to_axes(kernel(points) @ axes) * _known(points)
+
+    def features(points: Tensor) -> Tensor:
+        return torch.cat([(block @ sharpened).exp2_() @ axes for block in points.split(ROWS_IN_CACHE)])
+
+    to_axes = principal_map(features(sample), width)
+    return lambda points: to_axes(features(points)).mul_(_known(points))
 
 
 def with_fourier_features(points: Tensor) -> Tensor:

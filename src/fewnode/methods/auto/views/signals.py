@@ -1,20 +1,23 @@
 """What the views are made from: a graph's features, eigenvectors and single columns."""
 
+from functools import partial
+
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fewnode.core.progress import track
 from fewnode.features.blocks import Features
 from fewnode.features.reduce import Reducer
 from fewnode.methods.auto.views.maps import principal_map, with_fourier_features
-from fewnode.methods.auto.views.store import ROWS_AT_ONCE, SAMPLE, view_layout
+from fewnode.methods.auto.views.store import SAMPLE, kept_if_small, row_blocks, view_layout
 from fewnode.ops import shards
 from fewnode.ops.linalg import mean_gram, principal_axes
+from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import random_signs, sample_nodes
 from fewnode.ops.propagate import propagate_in_place
-from fewnode.ops.sparse import gcn_operator, normalize_rows
+from fewnode.ops.sparse import SparseMatrix, gcn_operator, random_walk
 from fewnode.tables.graph import Graph
 
 # A graph with a lower mean degree is walked further, up to twice as far.
@@ -34,27 +37,32 @@ class Signals:
     """
 
     def __init__(self, graph: Graph, features: Features, seed: int, device: torch.device) -> None:
-        n_nodes, n_links = shards.node_count(graph.n_nodes), shards.total(graph.undirected.nnz)
-        width, dtype = view_layout(n_nodes)
-        self.graph, self.walk = graph, normalize_rows(graph.undirected)
-        self.operator = gcn_operator(graph.undirected, device).to(dtype)
-        self.reach = float(np.sqrt(DENSE_DEGREE * n_nodes / max(n_links, 1)).clip(1, 2))
-        self.degrees = _degree_columns(graph, self.walk, device)
-        self.spectral = self._eigenvectors(width * (1 if features.blocks else 2), seed).to(dtype)
-        reduced, self.columns = self.spectral, self.degrees[:, :0]
+        width, self.dtype = view_layout(shards.node_count(graph.n_nodes))
+        self.graph, self.device, self.reach = graph, device, reach_of(graph)
+        self.walk = random_walk(graph.undirected, device, self.dtype)
+        self.operator = gcn_operator(graph.undirected, device).to(self.dtype)
+        self.degrees = degree_columns(graph, self.walk)
+        self.spectral = self._eigenvectors(width * (1 if features.blocks else 2), seed)
+        reduced, narrow = self.spectral.__getitem__, torch.zeros(0, dtype=torch.int64)
         if features.blocks:
             reducer = Reducer.fit(graph, features, rank=4 * width, seed=seed, device=device)
-            reduced = reducer.transform(graph, features, device)
-            self.columns = _equalised(reduced[:, reducer.narrow_columns(features).to(device)])
+            reduced = kept_if_small(partial(reducer.transform_own, features, device=device), graph.n_nodes)
+            narrow = reducer.narrow_columns(features).nonzero()[:, 0]
 
-        sample = with_fourier_features(
-            shards.gather(reduced, sample_nodes(graph.ids.keys, SAMPLE, seed)).float()
+        sample = sample_nodes(graph.ids.keys, SAMPLE, seed)
+        to_components = principal_map(
+            with_fourier_features(shards.gather(reduced, sample).float()), 4 * width
         )
-        to_components = principal_map(sample, 4 * width)
-        self.variances = to_components(sample).square().mean(0)
-        self.features = self.spectral.new_empty(graph.n_nodes, len(self.variances))
-        for block, place in zip(reduced.split(ROWS_AT_ONCE), self.features.split(ROWS_AT_ONCE), strict=True):
-            place.copy_(to_components(with_fourier_features(block.float())))
+        self.columns = self.degrees.new_empty(graph.n_nodes, len(narrow))
+        for rows in track(row_blocks(graph.n_nodes), "Reducing the features"):
+            block = reduced(rows).float()
+            components = to_components(with_fourier_features(block))
+            if not rows.start:
+                self.features = self._empty(components.shape[1])
+            self.features[rows], self.columns[rows] = components, block[:, narrow]
+        self.columns = _equalised(self.columns)
+        self.variances = shards.gather(self.features, sample).float().square_().mean(0)
+        features.release()
 
     def take(self, name: str) -> Tensor:
         """Hand a signal to its last reader, who may overwrite it; its memory is then freed."""
@@ -69,24 +77,43 @@ class Signals:
 
         Adding the mean degree to each degree keeps small components from taking the leading places.
         """
-        device, dtype = self.operator.values.device, self.operator.values.dtype
-        degrees = torch.as_tensor(np.diff(self.walk.indptr), dtype=torch.float32, device=device)[:, None]
-        damping = ((degrees + 1) / (degrees + 1 + float(shards.mean(degrees)))).sqrt().to(dtype)
-        basis = torch.from_numpy(random_signs(self.graph.ids.keys, width, seed)).to(device).mul_(degrees > 0)
-        for _ in range(ROUNDS):
-            walked = basis.to(dtype)
+        degrees, keys = degrees_of(self.graph, self.device), self.graph.ids.keys
+        operator = self.operator.between(((degrees + 1) / (degrees + 1 + float(shards.mean(degrees)))).sqrt())
+        basis = self._empty(width)
+        for rows in row_blocks(len(basis)):
+            signs = torch.from_numpy(random_signs(keys[rows], width, seed)).to(self.device)
+            basis[rows] = signs.mul_(degrees[rows, None] > 0)
+        for rounds_left in reversed(range(ROUNDS)):
             for _ in range(round(PRODUCTS * self.reach)):
-                walked = (self.operator @ walked.mul_(damping)).mul_(damping)
-            basis.copy_(walked)
+                basis = operator @ basis
             values, axes = principal_axes(mean_gram(basis), width)
-            basis = basis @ (axes * (values / values[:1]) ** -WHITENING * values[:1].rsqrt())
-        return normalize(basis, eps=1e-30, out=basis)
+            whitening = axes * (values / values[:1]) ** -WHITENING * values[:1].rsqrt()
+            walked, basis = basis, basis if len(values) == basis.shape[1] else self._empty(len(values))
+            for rows in row_blocks(len(basis)):
+                block = walked[rows].float() @ whitening
+                basis[rows] = block if rounds_left else normalize(block, eps=1e-30)
+            del walked
+        return basis
+
+    def _empty(self, width: int) -> Tensor:
+        return large_empty(self.graph.n_nodes, width, dtype=self.dtype, device=self.device)
 
 
-def _degree_columns(graph: Graph, walk: sp.csr_array, device: torch.device) -> Tensor:
+def reach_of(graph: Graph) -> float:
+    """How much further than on a dense graph to walk, from 1 to 2."""
+    n_nodes, n_links = shards.node_count(graph.n_nodes), shards.total(graph.undirected.nnz)
+    return float(np.sqrt(DENSE_DEGREE * n_nodes / max(n_links, 1)).clip(1, 2))
+
+
+def degrees_of(graph: Graph, device: torch.device) -> Tensor:
+    return torch.as_tensor(np.diff(graph.undirected.indptr), dtype=torch.float32, device=device)
+
+
+def degree_columns(graph: Graph, walk: SparseMatrix) -> Tensor:
     """Standardised logs of a node's degree and its neighbours', and with direction, of those out and in."""
-    degrees = np.log1p(np.diff(walk.indptr), dtype=np.float32)
-    columns, links = [degrees, walk @ shards.joined(degrees)], graph.links
+    device, links = walk.values.device, graph.links
+    degrees = degrees_of(graph, device).log1p()[:, None]
+    columns = [each[:, 0].cpu().numpy() for each in (degrees, walk @ degrees)]
     if graph.directed:
         incoming = shards.total(np.bincount(links.indices, minlength=links.shape[1]))[shards.first_row() :]
         columns += map(np.log1p, (np.diff(links.indptr), incoming[: len(degrees)]))

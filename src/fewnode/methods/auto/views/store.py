@@ -1,16 +1,16 @@
 """The views of all nodes, filled a block of rows at a time from maps fitted on a sample."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import normalize
 
 from fewnode.core.progress import track
 from fewnode.methods.auto.views.maps import Map, anchor_smoother, principal_map
 from fewnode.ops import shards
+from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import sample_nodes
 
 Rows = slice | np.ndarray
@@ -18,7 +18,9 @@ Rows = slice | np.ndarray
 Source = Callable[[Rows], Tensor]
 
 SAMPLE = 16_384
-ROWS_AT_ONCE = 16_384
+ROWS_AT_ONCE = 8_192
+# Up to this size, the sample is most of the graph, and so rows are worked out once and kept.
+KEPT_ROWS = 2 * SAMPLE
 HALF_PRECISION_NODES = 250_000
 CELLS_A_VIEW = 44_000_000
 
@@ -29,17 +31,31 @@ def view_layout(n_nodes: int) -> tuple[int, torch.dtype]:
     return width, torch.float32 if n_nodes <= HALF_PRECISION_NODES else torch.float16
 
 
+def row_blocks(count: int) -> list[slice]:
+    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE)]
+
+
+def kept_if_small(source: Source, count: int) -> Source:
+    """For a `source` of `count` rows that is read twice: for the sample, and for every row."""
+    return source(slice(0, count)).__getitem__ if count <= KEPT_ROWS else source
+
+
 class Store:
     def __init__(self, names: Sequence[str], keys: np.ndarray, seed: int, device: torch.device) -> None:
         self.names, self.sample = names, sample_nodes(keys, SAMPLE, seed)
         self.width, dtype = view_layout(shards.node_count(len(keys)))
-        self.values = torch.empty(len(keys), len(names), self.width, dtype=dtype, device=device)
+        self.values = large_empty(len(keys), len(names), self.width, dtype=dtype, device=device)
 
     def __getitem__(self, name: str) -> Tensor:
         return self.values[:, self.names.index(name)]
 
     def read(self, name: str, rows: Rows) -> Tensor:
         return self[name][rows].float().contiguous()
+
+    def copy(self, name: str) -> Tensor:
+        return large_empty(*self[name].shape, dtype=self.values.dtype, device=self.values.device).copy_(
+            self[name]
+        )
 
     def sampled(self, source: Source) -> Tensor:
         return shards.gather(source, self.sample).float()
@@ -54,17 +70,23 @@ class Slot:
 
     def write(self, source: Source, apply: Map) -> None:
         """Fill it with `apply(source(rows))`."""
-        for start in track(range(0, len(self.values), ROWS_AT_ONCE), "Building a view"):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            part = apply(source(rows).float())
-            self.values[rows] = pad(part, (0, self.values.shape[1] - part.shape[1]))
+        for rows in track(row_blocks(len(self.values)), "Building a view"):
+            self._put(rows, apply(source(rows).float()))
 
     def write_components(self, source: Source, power: float = 0.0) -> None:
+        source = kept_if_small(source, len(self.values))
         self.write(source, principal_map(self.store.sampled(source), self.values.shape[1], power))
 
     def write_denoised(self, noisy: str) -> None:
         def source(rows: Rows) -> Tensor:
             return normalize(self.store.read(noisy, rows))
 
-        self.write(source, anchor_smoother(self.store.sampled(source)))
-        self.write_components(partial(self.store.read, self.name))
+        smooth, smoothed = anchor_smoother(self.store.sampled(source))
+        to_components = principal_map(smoothed, self.values.shape[1])
+        if shards.is_whole() and len(smoothed) == len(self.values):
+            self._put(self.store.sample, to_components(smoothed).to(self.values.dtype))
+        else:
+            self.write(source, lambda points: to_components(smooth(points)))
+
+    def _put(self, rows: Rows, part: Tensor) -> None:
+        self.values[rows, : part.shape[1]], self.values[rows, part.shape[1] :] = part, 0
