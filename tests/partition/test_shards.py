@@ -1,4 +1,4 @@
-"""`auto` on three shards equals `auto` on one. If not, some code breaks a rule of `ops/shards.py`."""
+"""`auto` on three shards equals `auto` on one. If not, some code breaks a rule of `core/shards.py`."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from fewnode.core import shards
 from fewnode.core.ids import NodeIds
 from fewnode.datasets.generated import generate_graph
 from fewnode.features.encoder import Encoder
@@ -15,7 +16,6 @@ from fewnode.features.guess import guess_uses
 from fewnode.methods.auto import Auto
 from fewnode.methods.contract import Inputs
 from fewnode.methods.tasks import make_task
-from fewnode.ops import shards
 from fewnode.tables.graph import Graph
 
 N = 400

@@ -1,18 +1,22 @@
 """Map a function over jobs: in this process, or on the workers of a Ray cluster."""
 
 import os
+import socket
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from fewnode.core.errors import InputError
 from fewnode.core.progress import track
+from fewnode.ops.device import gpu_is_assigned
 
 T = TypeVar("T")
 Job = tuple[Any, ...]
 RETRIES = 3
+SECONDS_TO_ANSWER = 5
 
 _on_ray: ContextVar[bool] = ContextVar("on_ray", default=False)
 
@@ -23,23 +27,32 @@ def run_jobs(
     description: str,
     *,
     lost: Callable[[Job, Exception], T] | None = None,
+    on_gpu: Callable[[Job], bool] = lambda job: False,
 ) -> Iterator[T]:
     """Yield `function(*job)` for each job, in order. Inside `cluster`, Ray's workers compute them.
 
     An object that several jobs have as an argument travels once, through the object store, and its
     arrays arrive read-only. A job whose worker dies is run again, so it must be safe to repeat.
     If its workers keep dying, `lost` gives its result; without `lost` that is an error.
+    A job that runs `on_gpu` asks the cluster for one.
     """
     if not _on_ray.get():
         yield from (function(*job) for job in track(jobs, description))
         return
     import ray
 
+    if any(map(on_gpu, jobs)):
+        require_gpus()
     arguments = {id(argument): argument for job in jobs for argument in job}
     uses = Counter(id(argument) for job in jobs for argument in job)
     stored = {key: ray.put(argument) if uses[key] > 1 else argument for key, argument in arguments.items()}
     remote = ray.remote(max_retries=RETRIES)(_call)
-    waiting = deque(remote.remote(function, *(stored[id(argument)] for argument in job)) for job in jobs)
+    waiting = deque(
+        remote.options(num_gpus=int(on_gpu(job))).remote(
+            function, *(stored[id(argument)] for argument in job)
+        )
+        for job in jobs
+    )
     for job in track(jobs, description):
         try:
             result = ray.get(waiting.popleft())
@@ -51,7 +64,16 @@ def run_jobs(
 
 
 def _call(function: Callable[..., T], *arguments: Any) -> T:
+    gpu_is_assigned.set(True)
     return function(*arguments)
+
+
+def require_gpus() -> None:
+    """Ray would let a task wait for ever."""
+    import ray
+
+    if not ray.cluster_resources().get("GPU"):
+        raise InputError("No node of the Ray cluster has a GPU. Use `device='cpu'`.")
 
 
 @contextmanager
@@ -71,15 +93,41 @@ def cluster(address: str | None) -> Iterator[None]:
         if not ray.is_initialized():
             if address == "local":
                 stack.enter_context(_kept_to_this_machine())
+            check_answers(address)
             stack.callback(ray.shutdown)
             try:
                 ray.init(address, logging_level="ERROR", log_to_driver=False)
             except (ConnectionError, ValueError) as error:
-                raise InputError(
-                    f"No Ray cluster answers at {address!r} ({error}). Give its HOST:PORT, or `local`."
-                ) from None
+                raise _no_cluster(address, error) from None
         stack.callback(_on_ray.reset, _on_ray.set(True))
         yield
+
+
+def check_answers(address: str) -> None:
+    """Ray itself tries a silent address for minutes. `local` and `auto` name no place to try."""
+    if address in ("local", "auto"):
+        return
+    try:
+        place = urlsplit(address if "://" in address else f"//{address}")
+        if not (place.hostname and place.port):
+            raise ValueError("it lacks a host or a port")
+        with socket.create_connection((place.hostname, place.port), SECONDS_TO_ANSWER) as connection:
+            if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):
+                return
+            # Ray speaks HTTP/2, whose servers answer this greeting with a frame of settings.
+            connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            with connection.makefile("rb") as answer:
+                if answer.read(4)[3:] != b"\x04":
+                    raise ValueError("something else does")
+    except (OSError, ValueError) as error:
+        raise _no_cluster(address, error) from None
+
+
+def _no_cluster(address: str, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or error
+    return InputError(
+        f"No Ray cluster answers at {address!r} ({cause}). Give the HOST:PORT of its head, or `local`."
+    )
 
 
 @contextmanager
