@@ -1,5 +1,6 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from threading import Barrier, BrokenBarrierError
 
 import pytest
@@ -15,7 +16,7 @@ class ThreadLink:
         caller = sys._getframe(1)
         while caller.f_code.co_filename.endswith("shards.py"):
             caller = caller.f_back
-        self.board[self.rank] = f"{caller.f_code.co_filename}:{caller.f_lineno}", value
+        self.board[self.rank] = f"{caller.f_code.co_filename}:{caller.f_lineno}", deepcopy(value)
         self.barrier.wait()
         places, values = zip(*self.board, strict=True)
         self.barrier.wait()
