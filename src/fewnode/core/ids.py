@@ -24,6 +24,8 @@ def number_spelling(text: pa.Array) -> pa.Array:
 
     `1,000` is 1000 beside ids such as `1,001`, and else 1.
     """
+    if not _may_hold(text, b",.' \xa0+"):
+        return text
     grouped = pc.match_substring_regex(text, GROUPED).fill_null(False)
     if grouped.true_count > pc.ends_with(text.filter(grouped), "000").true_count:
         text = pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
@@ -38,7 +40,10 @@ def letter_spelling(text: pa.Array) -> pa.Array:
 
 def without_zeros(text: pa.Array) -> pa.Array:
     """`007` as a spreadsheet leaves it."""
-    return pc.replace_substring_regex(text, r"^0+(\d+)$", r"\1")
+    padded = pc.starts_with(text, "0").fill_null(False)
+    return pc.replace_with_mask(
+        text, padded, pc.replace_substring_regex(text.filter(padded), r"^0+(\d+)$", r"\1")
+    )
 
 
 def plain_value(node: Hashable) -> Hashable:
@@ -181,6 +186,12 @@ class NodeIds:
                 f"'{one}:{node}' or '{other}:{node}', or call its column '{one}_id' or '{other}_id'."
             )
         return rows
+
+
+def _may_hold(text: pa.Array, marks: bytes) -> bool:
+    """A look at the bytes of all cells at once, which spares most ids a regular expression each."""
+    content = bytes(text.buffers()[-1] or b"")
+    return any(mark in content for mark in marks)
 
 
 def _rewritten(text: pa.Array, pattern: str, rewrite: Callable[[str], str]) -> pa.Array:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from math import isnan, nan
 
 import numpy as np
-from scipy import stats
-from sklearn.metrics import f1_score
+from scipy.special import stdtrit
 
 CALIBRATION_BINS = 10
 
@@ -39,14 +38,18 @@ def estimate(values: np.ndarray, groups: np.ndarray | None = None) -> Estimate:
     means = np.asarray(values) if groups is None else group_means(values, groups)
     if len(means) < 2:
         return Estimate(float(means[0]) if len(means) else nan, nan)
-    return Estimate(float(means.mean()), float(stats.t.ppf(0.975, len(means) - 1) * stats.sem(means)))
+    error = means.std(ddof=1) / len(means) ** 0.5
+    return Estimate(float(means.mean()), float(stdtrit(len(means) - 1, 0.975) * error))
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """The mean F1 of the classes that occur in either array. A prediction of -1 is no answer."""
-    return float(
-        f1_score(truth, predicted, labels=np.union1d(truth, predicted[predicted >= 0]), average="macro")
-    )
+    """The mean F1 of the classes that occur in either array. A prediction of -1 is no answer.
+
+    scikit-learn's takes longer than an episode does, and a tenth of a benchmark to import.
+    """
+    sizes = np.bincount(np.concatenate([truth, predicted[predicted >= 0]]))
+    hits = np.bincount(truth[truth == predicted], minlength=len(sizes))
+    return float((2 * hits[sizes > 0] / sizes[sizes > 0]).mean())
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:

@@ -48,8 +48,10 @@ def principal_components(
 def mean_gram(points: Tensor) -> Tensor:
     """X'X / n over all shards' rows (n, d). In float64, it hardly depends on how they are divided."""
     gram = points.new_zeros(points.shape[1], points.shape[1], dtype=torch.float64)
-    for block in map(Tensor.double, points.split(ROWS_AT_ONCE)):
-        gram.addmm_(block.T, block)
+    # Products of half-precision numbers are exact in float32.
+    wide = torch.float32 if points.itemsize == 2 else torch.float64
+    for block in (block.to(wide) for block in points.split(ROWS_AT_ONCE)):
+        gram += block.T @ block
     return (shards.total(gram) / shards.node_count(len(points))).float()
 
 

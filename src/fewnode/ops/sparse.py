@@ -84,7 +84,7 @@ class SparseMatrix:
             rows = slice(start, start + ROWS_AT_ONCE)
             yield rows, self[rows]._times(dense)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "SparseMatrix":
+    def __getitem__(self, rows: slice | np.ndarray | Tensor) -> "SparseMatrix":
         """Some rows. A slice shares this matrix's entries."""
         entries: slice | Tensor
         if isinstance(rows, slice):
@@ -170,7 +170,9 @@ def normalize_rows(matrix: sp.csr_array) -> sp.csr_array:
 
 def gcn_operator(adjacency: sp.csr_array, device: torch.device | str = "cpu") -> SparseMatrix:
     """Â, the symmetric normalisation of an undirected adjacency with self-loops."""
-    return SparseMatrix.from_scipy(normalize_symmetric(with_self_loops(adjacency)), device, symmetric=True)
+    looped = with_self_loops(adjacency)
+    scale = torch.as_tensor(inverse(looped.sum(axis=1), 0.5), dtype=torch.float32, device=device)
+    return SparseMatrix.from_scipy(looped, device, symmetric=True).between(scale)
 
 
 def random_walk(adjacency: sp.csr_array, device: torch.device, dtype: torch.dtype) -> SparseMatrix:

@@ -1,8 +1,8 @@
 """The default method: many views of a node, mixed as the labels and the graph suggest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -35,16 +35,23 @@ EFFORTS = {"normal": (1, 4_096), "high": (4, 16_384)}
 POOL_A_CLASS = 40
 # With more than this share of the nodes labelled or candidates, the task is about the whole graph.
 WHOLE_GRAPH = 0.9
+# With at most this share, it is an episode: other nodes are seldom asked about, and are scored only then.
+EPISODE = 0.1
 # Scores (nodes x classes x tasks) held for one batch, and worked on at once.
 BATCH_SCORES, BLOCK_SCORES = 1_000_000, 131_072
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """`chances` are the class probabilities (c, n) of every node, or of a shard's own."""
+    """`chances` are the class probabilities (c, n) of every node, or of a shard's own.
+
+    If only some rows are `scored`, `everywhere` works out the chances of all.
+    """
 
     chances: Tensor
     review: Review
+    scored: Tensor | None = None
+    everywhere: Callable[[], Tensor] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,16 +83,24 @@ class Auto(Method[list[Views], Answer]):
         return self.adapt_many(encoding, [task])[0]
 
     def adapt_many(self, encoding: list[Views], tasks: Sequence[Task]) -> list[Answer]:
-        def solve(group: list[Task]) -> Iterator[Answer]:
-            chances, reviews = self._solve(encoding[0], group)
+        def solve(group: list[Task], rows: Tensor | None = None) -> tuple[Tensor, list[Review]]:
+            chances, reviews = self._solve(encoding[0], group, rows)
             for views in encoding[1:]:
-                chances += self._solve(views, group)[0]
-            return map(Answer, chances.div_(len(encoding))[:, :-1], reviews)
+                chances += self._solve(views, group, rows)[0]
+            return chances.div_(len(encoding))[:, :-1], reviews
 
-        return in_batches(solve, tasks, _shape, partial(_at_once, encoding[0].n_nodes))
+        def answer(group: list[Task]) -> Iterable[Answer]:
+            if (rows := _episode_rows(encoding[0], group)) is None:
+                return map(Answer, *solve(group))
+            whole = cache(lambda: solve(group)[0])
+            later = [partial(lambda number: whole()[number], number) for number in range(len(group))]
+            return map(Answer, *solve(group, rows), rows, later)
+
+        return in_batches(answer, tasks, _shape, partial(_at_once, encoding[0].n_nodes))
 
     def score(self, encoding: list[Views], fit: Answer, rows: Tensor) -> Tensor:
-        return fit.chances[:, rows].T
+        known = fit.scored is None or torch.isin(rows, fit.scored).all()
+        return (fit.chances if known or fit.everywhere is None else fit.everywhere())[:, rows].T
 
     def embed(self, encoding: list[Views], fit: Answer | None, rows: Tensor) -> Tensor:
         return normalize(encoding[0].values[rows[:, None], EMBEDDED].flatten(1).float())
@@ -115,8 +130,8 @@ class Auto(Method[list[Views], Answer]):
         return Batch(views, rows, targets, pooled, n_included > WHOLE_GRAPH * views.n_nodes, shares)
 
     @torch.no_grad()
-    def _solve(self, views: Views, tasks: Sequence[Task]) -> tuple[Tensor, list[Review]]:
-        """Chances (b, c + 1, n), the last for a class without labels."""
+    def _solve(self, views: Views, tasks: Sequence[Task], only: Tensor | None) -> tuple[Tensor, list[Review]]:
+        """Chances (b, c + 1, n), the last for a class without labels. Given `only` (b, r), others get 0."""
         batch, n_nodes = self._batch(views, tasks), len(views.values)
         (size, n_classes, _), device = batch.counts.shape, batch.rows.device
         # Up to eight fields of messages and the result, and in float32 two more on their way.
@@ -126,21 +141,37 @@ class Auto(Method[list[Views], Answer]):
         solution = Solution(network.classifier, batch)
         calibration = network.calibrator.fit(solution.evidence())
 
-        chances = large_empty(size, n_classes + 1, n_nodes, dtype=torch.float32, device=device).zero_()
-        step = max(64, BLOCK_SCORES // (size * n_classes))
-        for start in track(range(0, n_nodes, step), "Classifying"):
-            scored = solution.scored(slice(start, start + step))
-            known, other = chances[..., start : start + step].split([n_classes, 1], 1)
+        def chances_at(rows: Tensor | slice) -> Tensor:
+            scored = solution.scored(rows)
+            other = torch.zeros_like(scored.logits[:, :1])
             # A class without labels shows only among candidates.
             if batch.pool.numel() and not tasks[0].complete:
-                other[:, 0] = network.detector(
-                    solution.novelty.task, scored.features[..., -N_NODE_FEATURES:]
-                ).sigmoid()
-            known.copy_((1 - other) * network.calibrator(scored, calibration).softmax(1))
+                novelty = scored.features[..., -N_NODE_FEATURES:]
+                other = network.detector(solution.novelty.task, novelty).sigmoid()[:, None]
+            return torch.cat([(1 - other) * network.calibrator(scored, calibration).softmax(1), other], 1)
+
+        chances = large_empty(size, n_classes + 1, n_nodes, dtype=torch.float32, device=device)
+        if only is not None:
+            chances.zero_().scatter_(2, only[:, None].expand(-1, n_classes + 1, -1), chances_at(only))
+        else:
+            step = max(64, BLOCK_SCORES // (size * n_classes))
+            for start in track(range(0, n_nodes, step), "Classifying"):
+                chances[..., start : start + step] = chances_at(slice(start, start + step))
         if batch.shares is not None:
             for own, known, task in zip(chances, batch.shares, tasks, strict=True):
                 impose_shares(own, known, torch.as_tensor(task.candidate_rows(views.n_nodes), device=device))
         return chances, review_batch(solution, chances)
+
+
+def _episode_rows(views: Views, tasks: Sequence[Task]) -> Tensor | None:
+    """(b, r): the labels and candidates of a batch of tasks that are each about a few nodes."""
+    first = tasks[0]
+    if len(tasks) == 1 or first.candidates is None or first.shares is not None or not shards.is_whole():
+        return None
+    if not 0 < len(first.candidates) <= EPISODE * views.n_nodes - len(first.labels):
+        return None
+    rows = np.stack([np.append(task.labels.rows, task.candidate_rows(views.n_nodes)) for task in tasks])
+    return torch.as_tensor(rows, device=views.values.device)
 
 
 def _shape(task: Task) -> tuple[int, int, int | None, bool, bool]:

@@ -60,9 +60,8 @@ def pass_messages(batch: Batch, start: Supervised, trained: SelfTrained) -> Mess
         logits[rows], chances[rows] = own.permute(2, 0, 1), own.softmax(1).permute(2, 0, 1)
     # The gates learn what to make of the messages; they do not shape them.
     chances = chances.detach()
-    errors = views.step(
-        views.empty_field(size, n_classes).zero_().index_put_(given, 3 * (labels - chances[given]))
-    )
+    errors = views.empty_field(size, n_classes).zero_().index_put_(given, 3 * (labels - chances[given]))
+    errors = views.spread(errors, given[0])[0]
     chances = chances.index_put_(given, labels)
     steps = [views.step(chances)]
     steps.append(views.step(steps[0]))
@@ -93,8 +92,10 @@ def _propagate_labels(batch: Batch, given: tuple[Tensor, Tensor], held: Tensor) 
     steps = round(LABEL_STEPS * views.reach**2)
     sources = (batch.labels.mT / batch.counts.mT)[held] / views.degrees[given[0], None].clamp(min=1)
     field = sources.new_zeros(len(views.values), *batch.counts.shape[:2]).index_put_(given, sources)
+    reached: Tensor | None = given[0]
     for _ in range(steps):
-        field = views.step(field).mul_(1 - 1 / steps).index_put_(given, sources, accumulate=True)
+        field, reached = views.spread(field, reached)
+        field.mul_(1 - 1 / steps).index_put_(given, sources, accumulate=True)
     field -= field.mean(2, keepdim=True)
     contrast = field.norm(dim=2).div_(field.shape[2] ** 0.5).add_(1e-18)
     # Once the walks have mixed, each node holds about steps / volume.

@@ -10,7 +10,7 @@ from torch import Tensor
 from fewnode.features.blocks import Block, Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
 from fewnode.methods.auto.views.signals import Signals, degree_columns, degrees_of, reach_of
-from fewnode.methods.auto.views.store import Slot, Store, view_layout
+from fewnode.methods.auto.views.store import KEPT_ROWS, Slot, Store, view_layout
 from fewnode.methods.auto.views.words import WordGraph
 from fewnode.ops import shards
 from fewnode.ops.memory import large_empty
@@ -21,6 +21,8 @@ from fewnode.tables.graph import Graph
 TABLE_COLUMNS, TABLE_CELLS = 256, 36_000_000
 # Vectors wider than this may be an embedding.
 EMBEDDING = 64
+# While the links that carry anything are this share of the nodes, a step visits only their ends.
+FEW_LINKS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,16 @@ class Views:
     def step(self, field: Tensor) -> Tensor:
         """The mean of `field` (n, ...) over each node's neighbours."""
         return (self.walk @ field.flatten(1)).view_as(field)
+
+    def spread(self, field: Tensor, rows: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """`step` of a field that is 0 but at `rows`. Also those and their neighbours, or None if many."""
+        few = FEW_LINKS * len(field) if shards.is_whole() and len(field) > KEPT_ROWS else -1
+        if rows is None or self.degrees[rows].sum() > few:
+            return self.step(field), None
+        rows = torch.cat([rows, self.walk[rows].indices]).unique()
+        means = large_empty(*field.shape, dtype=field.dtype, device=field.device).zero_()
+        means.flatten(1)[rows] = self.walk[rows] @ field.flatten(1)
+        return means, rows
 
 
 def memory_needed(graph: Graph, features: Features) -> float:

@@ -11,10 +11,10 @@ from fewnode.ops.linalg import principal_axes, principal_components
 
 Map = Callable[[Tensor], Tensor]
 
-ANCHORS, NEAREST, OWN_WEIGHT = 1024, 5, 0.3
+ANCHORS, NEAREST, OWN_WEIGHT = 2**10, 5, 0.3
 # Up to this size every node is an anchor, which leaves nothing to chance, and twice as many are near.
 ALL_ANCHORS = 4_096
-# Beyond it, a node takes at most one anchor from each of this many groups, which is twice as quick to find.
+# Beyond it, a node takes at most one anchor from each of this many groups, which is far quicker to find.
 GROUPS = 32
 LANDMARKS, KERNEL_SHARPNESS = 256, 3
 ROWS_IN_CACHE = 1_024
@@ -80,10 +80,12 @@ def anchor_smoother(sample: Tensor) -> tuple[Map, Tensor]:
 
 
 def _best_of_groups(scores: Tensor, count: int) -> Tensor:
-    """(r, count): the columns of the highest `scores` (r, k), no two of them alike modulo GROUPS."""
-    scores = scores.unflatten(1, (-1, GROUPS))
-    groups = scores.amax(1).topk(count, sorted=False).indices
-    return scores.mT.take_along_dim(groups[..., None], 1).argmax(2) * GROUPS + groups
+    """(r, count): columns of the highest `scores` (r, ANCHORS), which it spoils; no two from one group."""
+    # Each score's last bits give way to its column, so that a plain maximum, which is quick, finds both.
+    columns = torch.arange(ANCHORS, dtype=torch.int32, device=scores.device)
+    scores.view(torch.int32).bitwise_and_(-ANCHORS).bitwise_or_(columns)
+    best = scores.unflatten(1, (-1, GROUPS)).amax(1).topk(count, sorted=False).values
+    return best.view(torch.int32).bitwise_and_(ANCHORS - 1).long()
 
 
 def kernel_map(sample: Tensor, width: int) -> Map:
