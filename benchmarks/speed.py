@@ -1,13 +1,17 @@
-"""fewnode and its peers side by side, whole process. Usage: speed.py [WORKLOAD ...] [--methods auto,vnt]."""
+"""fewnode and its peers side by side, whole process. Usage: speed.py [WORKLOAD ...] [OPTIONS]."""
 
 import argparse
 import sys
+import time
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from timeit import repeat
 
+import numpy as np
+from pyarrow import csv
 from timing import FEWNODE, accuracy, graph_arguments, print_header, print_row, run
-from workloads import workload
+from workloads import workload, write_table
 
 import fewnode
 
@@ -54,6 +58,49 @@ def compare(name, methods):
         )
 
 
+def second_task(name):
+    """Other labels on a prepared graph, beside a first run: as whole processes, and within one."""
+    folder = workload(name)
+    files, truth = graph_arguments(folder), np.load(folder / "truth.npy")
+    rows = np.concatenate([np.flatnonzero(truth == number)[:5] for number in range(truth.max() + 1)])
+    with TemporaryDirectory(dir=folder) as scratch:
+        labels, model, outs = (
+            Path(scratch, "labels.csv"),
+            Path(scratch, "model"),
+            (Path(scratch, f"{n}.csv") for n in range(3)),
+        )
+        write_table(labels, node=csv.read_csv(files[2])["node"].take(rows), label=truth[rows])
+        commands = {
+            "first run": ["classify", *files, "--labels", labels, "--out", next(outs)],
+            "prepare": ["prepare", *files, "--save", model],
+            "second, with the files": [
+                "classify",
+                *files,
+                "--model",
+                model,
+                "--labels",
+                labels,
+                "--out",
+                next(outs),
+            ],
+            "second, without": ["classify", "--model", model, "--labels", labels, "--out", next(outs)],
+        }
+        print(
+            f"\n{name}:",
+            "; ".join(f"{title} {run(FEWNODE, *each).seconds:.1f} s" for title, each in commands.items()),
+        )
+        print(
+            "The same file each time:", len({file.read_bytes() for file in Path(scratch).glob("?.csv")}) == 1
+        )
+        started = time.perf_counter()
+        graph = fewnode.read_graph(*files[::2])
+        fitted = fewnode.fit(graph, fewnode.read_labels(folder / "labels.csv", graph))
+        fitted.predict().to_frame()
+        halfway = time.perf_counter()
+        fewnode.classify(fitted.prepared, fewnode.read_labels(labels, graph)).to_frame()
+        print(f"In Python: first {halfway - started:.1f} s; second {time.perf_counter() - halfway:.1f} s")
+
+
 def refit_and_episodes():
     """On Cora: a new fit on a prepared graph, and 500 episodes as a whole process."""
     folder = workload("cora")
@@ -68,7 +115,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=["cora", "pubmed", "coauthor_cs", "1m"])
     parser.add_argument("--methods", default="auto")
+    parser.add_argument("--second", action="store_true", help="time a second task, and not the peers")
     arguments = parser.parse_args()
+    if arguments.second:
+        for name in arguments.workloads:
+            second_task(name)
+        return
     helped, imported = run(FEWNODE, "--help", repeats=3), run(sys.executable, "-c", "import torch", repeats=3)
     print(f"fewnode --help: {helped.seconds:.2f} s; import torch: {imported.seconds:.2f} s")
     refit_and_episodes()

@@ -1,5 +1,6 @@
 """Times a whole process, and scores the CSV that it wrote."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import fewnode
 from fewnode.core.printing import markdown_rows, markdown_table
 
 FEWNODE = Path(sys.executable).with_name("fewnode")
@@ -25,6 +27,8 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
 sys.exit(code)
 """
+# pip compiles a package, as it did the peers' libraries, but not an editable one.
+compileall.compile_dir(Path(fewnode.__file__).parent, quiet=1)
 
 
 @dataclass(frozen=True)

@@ -86,5 +86,7 @@ def make_method(name: str, **settings: Any) -> "Method":
 def method_name(method: "Hooks") -> str:
     """The name that `method` is registered under, or else its class's."""
     cls = type(method)
-    likely = (name for name in method_names() if BUILT_IN.get(name, cls.__name__).endswith(cls.__name__))
+    # Looking through the installed packages takes a while.
+    names = BUILT_IN if cls.__module__.startswith("fewnode.") else method_names()
+    likely = (name for name in names if BUILT_IN.get(name, cls.__name__).endswith(cls.__name__))
     return next((name for name in likely if method_class(name) is cls), cls.__name__)

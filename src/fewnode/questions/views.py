@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from fewnode.methods.model import Prepared
 from fewnode.ops.noise import sample_rows
@@ -38,8 +37,9 @@ class ScaledViews:
         """(rows, v, w). A view that knows nothing of a node stays zero."""
         points = _read(self.prepared, rows)
         assert points is not None
-        known = points.any(2, keepdim=True)
-        return normalize((points - self.mean).mul_(self.scale), dim=2).mul_(known)
+        known = torch.linalg.vector_norm(points, dim=2, keepdim=True) > 0
+        scaled = (points - self.mean).mul_(self.scale)
+        return scaled.mul_(known / torch.linalg.vector_norm(scaled, dim=2, keepdim=True).clamp_(min=1e-12))
 
     def times(self, rows: np.ndarray, weights: Tensor) -> Tensor:
         """Scores (rows, c), from weights (c, v, w)."""

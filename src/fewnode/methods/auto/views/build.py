@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fewnode.features.blocks import Block, Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
+from fewnode.methods.auto.views.maps import ROWS_IN_CACHE
 from fewnode.methods.auto.views.signals import Signals, degree_columns, degrees_of, reach_of
 from fewnode.methods.auto.views.store import KEPT_ROWS, Slot, Store, view_layout
 from fewnode.methods.auto.views.words import WordGraph
@@ -98,11 +99,11 @@ def build_views(
     narrow = _table_blocks(features)
     counts = [block.matrix for block in features.blocks if block.kind == "counts" and block not in narrow]
     walk = random_walk(graph.undirected, device, store.values.dtype)
+    sample = torch.as_tensor(store.sample, device=device).split(ROWS_IN_CACHE)
+    squares = torch.stack([shards.gather(store.values, rows).float().square_().sum(0) for rows in sample])
     return Views(
         values=store.values,
-        variance=torch.stack(
-            [store.sampled(view.__getitem__).square_().mean(0) for view in store.values.unbind(1)]
-        ),
+        variance=squares.sum(0) / len(store.sample),
         table=_table(narrow, walk, degree_columns(graph, walk)) if narrow else None,
         words=WordGraph.build(sp.hstack(counts, format="csr"), device) if counts else None,
         walk=walk,

@@ -21,7 +21,7 @@ SAMPLE = 16_384
 ROWS_AT_ONCE = 8_192
 # Up to this size, the sample is most of the graph, and so rows are worked out once and kept.
 KEPT_ROWS = 2 * SAMPLE
-HALF_PRECISION_NODES = 250_000
+HALF_PRECISION_NODES = 50_000
 CELLS_A_VIEW = 44_000_000
 
 
