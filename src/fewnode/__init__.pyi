@@ -26,6 +26,7 @@ from .methods.registry import make_method as make_method
 from .methods.registry import method_names as method_names
 from .methods.vnt import VNT as VNT
 from .methods.vnt import VNTGPPE as VNTGPPE
+from .partition.classify import classify_on_cluster as classify_on_cluster
 from .report.page import write_report as write_report
 from .report.scorecard import score as score
 from .storage import load as load

@@ -1,10 +1,7 @@
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 import pytest
-
-import fewnode
 
 GRAPH = "edges.csv --nodes nodes.csv"
 CLASSIFY = f"classify {GRAPH} --labels labels.csv"
@@ -75,21 +72,14 @@ def test_predict_reads_the_edges_as_classify_did(cli, files):
     assert "'far'" in cli(f"predict model {GRAPH} --edge-type", "").err
 
 
-@pytest.mark.parametrize("line", [CLASSIFY, f"prepare {GRAPH} --save other", f"predict model {GRAPH}"])
-def test_the_graph_is_encoded_while_the_ray_cluster_is_open(cli, files, monkeypatch, line):
+@pytest.mark.parametrize(
+    "line", [f"{CLASSIFY} --save other", f"prepare {GRAPH} --save other", f"predict model {GRAPH}"]
+)
+def test_a_model_is_made_and_used_here_though_a_cluster_is_named(cli, files, line):
     cli(f"{CLASSIFY} --save model")
-    events, encode = [], fewnode.Auto.encode
-
-    @contextmanager
-    def cluster(address):
-        events.append(address)
-        yield
-        events.append("closed")
-
-    monkeypatch.setattr("fewnode.ops.parallel.cluster", cluster)
-    monkeypatch.setattr(fewnode.Auto, "encode", lambda *given: events.append("encode") or encode(*given))
-    cli(f"{line} --ray-address local")
-    assert events == ["local", "encode", "closed"]
+    alone, named = cli(line), cli(f"{line} --ray-address local")
+    assert named.out == alone.out
+    assert named.err.startswith("Running on this machine alone, as ")
 
 
 @pytest.mark.parametrize(("saved", "later"), [(900, 1100), (1100, 900)])

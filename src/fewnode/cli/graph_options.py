@@ -107,6 +107,25 @@ class GraphOptions:
 
         return Dialect(encoding=self.encoding, sheet=self.sheet)
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options of `read_graph`."""
+        return {
+            "directed": self.directed,
+            "source": self.source_column,
+            "target": self.target_column,
+            "weight": self.weight_column,
+            "id_column": self.id_column,
+            "edge_types": [name for name in self.edge_type or () if name],
+            "edge_type_column": self.edge_type_column,
+            "use": self.use or (),
+            "ignore": self.ignore or (),
+            "types": dict(split_pairs(self.column_type, "--column-type")),
+            "dialect": self.dialect,
+            "node_type_column": self.node_type_column,
+            "id_spaces": self.id_spaces,
+        }
+
     def read(self) -> "Graph":
         from fewnode.core.graph import RULES
 
@@ -115,25 +134,7 @@ class GraphOptions:
     def _read(self, rules: int) -> "Graph":
         from fewnode.io.read import read_graph
 
-        return read_graph(
-            self.graph,
-            self.nodes,
-            self.features,
-            directed=self.directed,
-            source=self.source_column,
-            target=self.target_column,
-            weight=self.weight_column,
-            id_column=self.id_column,
-            edge_types=[name for name in self.edge_type or () if name],
-            edge_type_column=self.edge_type_column,
-            use=self.use or (),
-            ignore=self.ignore or (),
-            types=dict(split_pairs(self.column_type, "--column-type")),
-            dialect=self.dialect,
-            node_type_column=self.node_type_column,
-            id_spaces=self.id_spaces,
-            rules=rules,
-        )
+        return read_graph(self.graph, self.nodes, self.features, rules=rules, **self.reading)
 
     def read_nodes(self, path: str, graph: "Graph") -> list[str]:
         """A list of the graph's nodes."""

@@ -50,20 +50,16 @@ class LabelOptions:
 
     def read(self, source: GraphOptions, graph: "Graph", classes: Collection | None = None) -> "LabelTable":
         """The labels of the files and of the column, as one table."""
-        from fewnode.labels.merge import add_labels
-        from fewnode.labels.table import labels_from_column
+        from fewnode.labels.merge import with_label_column
 
-        files = self.read_files(self.labels, source, graph, classes)
-        if self.label_column is None:
-            return files
-        column = labels_from_column(
-            graph.named_like(files),
+        return with_label_column(
+            self.read_files(self.labels, source, graph, classes),
+            graph,
             self.label_column,
             keep_spelling=self.keep_spelling,
             multi_label=self.multi_label,
             classes=classes,
         )
-        return add_labels(column, files, self.keep_spelling, f"the column {self.label_column!r}")
 
     def read_files(
         self,

@@ -10,8 +10,8 @@ from fewnode.cli.options import OUTPUT, option
 from fewnode.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fewnode.core.prediction import Prediction
     from fewnode.methods.model import Fitted
+    from fewnode.report.summary import Summary
     from fewnode.tables.graph import Graph
 
 MOST_CLASSES, MOST_DOUBTS = 20, 10
@@ -73,6 +73,7 @@ class ResultOptions:
         import numpy as np
 
         from fewnode.io.write import prediction_table, write_table
+        from fewnode.report.summary import summarise
 
         listed = None if nodes is None else graph.ids.values(np.unique(fitted.prepared.rows(nodes)))
         prediction = fitted.decide(
@@ -95,7 +96,7 @@ class ResultOptions:
 
             write_report(fitted, self.report, prediction)
         write_table(result, self.out, graph)
-        _print_summary(fitted, prediction)
+        print_summary(summarise(fitted, prediction))
         if self.rank is not None and self.precision is not None:
             note(
                 f"Listed {len(shown):,} nodes, of which {self.precision:.0%} or more should be {self.rank!r}."
@@ -103,10 +104,7 @@ class ResultOptions:
         notes(f"Wrote {path}." for path in (self.out, self.report) if path is not None)
 
 
-def _print_summary(fitted: "Fitted", prediction: "Prediction") -> None:
-    from fewnode.report.summary import summarise
-
-    summary = summarise(fitted, prediction)
+def print_summary(summary: "Summary") -> None:
     rows = [
         (
             size.name,

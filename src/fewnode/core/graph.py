@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from fewnode.core import shards
 from fewnode.core.ids import NodeIds
 from fewnode.core.kinds import Kinds, Relation
 from fewnode.core.weights import are_equal, tamed
@@ -65,7 +66,9 @@ class GraphData:
     @cached_property
     def undirected(self) -> sp.csr_array:
         """`links` with direction dropped."""
-        return sp.csr_array(self.links.maximum(self.links.T)) if self.directed else self.links
+        return (
+            sp.csr_array(self.links.maximum(shards.transposed(self.links))) if self.directed else self.links
+        )
 
     @cached_property
     def components(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from fewnode.core import shards
 from fewnode.core.errors import InputError, some
 from fewnode.core.ids import NodeIds
 from fewnode.core.labels import class_number
@@ -79,6 +80,11 @@ class Prediction:
         """Each node's chance of being in none of the labelled classes. Zero where the method cannot tell."""
         lacking = (1 - self.probabilities.sum(axis=1)).clip(min=0)
         return lacking * ((self.status != Status.GIVEN) & (self.members is None))
+
+    def of_all_shards(self) -> "Prediction":
+        """With the rows, targets, confidences and statuses of every shard, but not their probabilities."""
+        narrow = {name: shards.joined(getattr(self, name)) for name in ("targets", "confidence", "status")}
+        return replace(self, rows=shards.joined(self.rows + shards.first_row()), **narrow)
 
     def with_other(self) -> "Prediction":
         """Give no label, and the status `other`, where no class is as likely as one without labels."""

@@ -17,7 +17,7 @@ from fewnode.evaluation.scoring import Score
 from fewnode.evaluation.store import Store
 from fewnode.methods.base import Method
 from fewnode.methods.registry import make_method, method_name
-from fewnode.ops.device import pick_device
+from fewnode.ops.device import pick_device, wants_gpu
 from fewnode.ops.parallel import cluster, run_jobs
 
 Datasets = str | Dataset | Iterable[str | Dataset]
@@ -48,6 +48,10 @@ def benchmark(
     _check_distinct(list(named), "methods")
     _check_distinct([dataset.name for dataset in loaded], "data sets")
     _check_distinct([protocol.name for protocol in chosen], "protocols")
+    for method in named.values():
+        # A cluster's GPUs are on its nodes.
+        if wants_gpu(method.device) and ray_address is None:
+            pick_device(method.device)
     runs = []
     for dataset in loaded:
         plans = [protocol.draw(dataset) for protocol in chosen]
@@ -59,7 +63,13 @@ def benchmark(
     if jobs and cache is not None:
         Path(cache).mkdir(parents=True, exist_ok=True)
     with cluster(ray_address if jobs else None):
-        outcomes = run_jobs(run_job, arguments, "Benchmark", lost=lambda job, error: failed(job[3], error))
+        outcomes = run_jobs(
+            run_job,
+            arguments,
+            "Benchmark",
+            lost=lambda job, error: failed(job[3], error),
+            on_gpu=lambda job: wants_gpu(job[1].device),
+        )
         for (run, _), outcome in zip(jobs, outcomes, strict=True):
             run.record(outcome.scores, outcome.errors)
     return Results(tuple(cell for run in runs for cell in run.cells()))
@@ -88,7 +98,6 @@ class _Run:
     errors: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        pick_device(self.method.device)
         self.title = f"{self.name} on {self.dataset.name}"
         self.steps = [self._steps(plan) for plan in self.plans]
         self.scores = self.store.read() if self.store else {}

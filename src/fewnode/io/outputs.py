@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewnode.core import shards
 from fewnode.core.ids import number_spelling, without_zeros
 from fewnode.tables.columns import TEXT, Column, as_text, is_list, trimmed, whole
 
@@ -128,8 +129,9 @@ def _digest_bits(table: pa.Table) -> np.ndarray:
     rows = hash_array(_folded(table["node"]).to_numpy(zero_copy_only=False), categorize=False)
     for name in ("label", "status"):
         rows = hash_array(rows + _checksums(table[name]))
-    filled = (
-        len(table) - trimmed(table[name]).null_count for name in table.column_names if name not in COLUMNS
-    )
+    others = (table[name] for name in table.column_names if name not in COLUMNS)
+    filled = (shards.total(len(column) - trimmed(column).null_count) for column in others)
     shape = crc32(repr(sorted(filter(None, filled))).encode())
-    return (hash_array(rows + rows.sum(keepdims=True) + np.uint64(shape)) >> 63).astype(np.int64)
+    return (hash_array(rows + shards.total(rows.sum(keepdims=True)) + np.uint64(shape)) >> 63).astype(
+        np.int64
+    )

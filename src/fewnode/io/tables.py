@@ -26,8 +26,11 @@ _NO_TABLES = {
 
 def open_table(source: Source, dialect: Dialect, role: str, is_node: IsNode = None) -> Sheet:
     """`role` is edges, nodes, labels or candidates. The content decides the format where it can."""
-    sheet = _open(source, dialect, role, is_node)
-    # neo4j-admin's mark for a column that is not to be imported.
+    return without_ignored(_open(source, dialect, role, is_node))
+
+
+def without_ignored(sheet: Sheet) -> Sheet:
+    """`:IGNORE` is neo4j-admin's mark for a column that is not to be imported."""
     if not (ignored := [name for name in sheet.names if re.search(r":IGNORE( \(\d+\))?$", name)]):
         return sheet
     rest = (batch.drop_columns(ignored) for batch in sheet.rest)

@@ -5,7 +5,7 @@ import json
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -16,12 +16,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewnode.core import shards
 from fewnode.core.errors import InputError
 from fewnode.core.prediction import Prediction, Status
 from fewnode.io.formats.excel import write_excel
 from fewnode.io.formulas import guarded
 from fewnode.io.graph_copies import write_gexf, write_graphml
 from fewnode.io.outputs import COLUMNS, checked_confidence, is_prediction, joined
+from fewnode.io.parts import part_paths
 from fewnode.io.source import AnyPath
 from fewnode.tables.columns import TEXT, Column, as_text, is_list, matches, text_bytes, whole
 from fewnode.tables.graph import Graph
@@ -32,7 +34,7 @@ _DIGITS = 6
 
 def check_outputs(outputs: Iterable[AnyPath | None], inputs: Iterable[AnyPath | None]) -> None:
     """Refuse, before any work, outputs that cannot be written or would replace an input or each other."""
-    read = [Path(path).expanduser() for path in inputs if path is not None]
+    read = [part for path in inputs if path is not None for part in part_paths(path)]
     written: list[Path] = []
     for path in (Path(path).expanduser() for path in outputs if path is not None):
         with _failing_plainly(path):
@@ -129,6 +131,27 @@ def write_table(table: pa.Table, path: AnyPath | None, graph: Graph | None = Non
             _TABLE_WRITERS[ending](table, file)
 
 
+def can_join(path: AnyPath) -> bool:
+    """Whether `join_tables` can make this output."""
+    return _ending(Path(path)) in _TABLE_WRITERS.keys() - {".xlsx"} and not _is_stream(Path(path))
+
+
+def join_tables(parts: Sequence[Path], path: AnyPath) -> None:
+    """Make one file of those that shards wrote with `write_table`, holding little of them at a time."""
+    from pyarrow.parquet import ParquetFile, ParquetWriter, read_schema
+
+    with atomic(path) as draft, draft.open("wb") as plain, _packed(plain, Path(path)) as file:
+        if _ending(Path(path)) != ".parquet":
+            for part in parts:
+                with part.open("rb") as lines:
+                    shutil.copyfileobj(lines, file)
+            return
+        with ParquetWriter(file, read_schema(parts[0])) as writer:
+            for part in parts:
+                for batch in ParquetFile(part).iter_batches(_ROWS_AT_ONCE):
+                    writer.write_batch(batch)
+
+
 def _plain_cells(table: pa.Table, keep_lists: bool) -> pa.Table:
     """Numbers with gaps for NaN, and text, which every format can hold. Lists of classes become `a|b`."""
 
@@ -183,7 +206,9 @@ def _write_delimited(table: pa.Table, file: BinaryIO, separator: str) -> None:
     """Arrow's own writer puts quotes around all text, so the lines are joined here."""
     header = [pa.array([name], TEXT) for name in table.column_names]
     between, nothing, line_end = (pa.scalar(text, TEXT) for text in (separator, "", "\n"))
-    for columns in (header, *(batch.columns for batch in table.to_batches(_ROWS_AT_ONCE) if len(batch))):
+    batches = [batch.columns for batch in table.to_batches(_ROWS_AT_ONCE) if len(batch)]
+    # The shards' files are joined, so only the first has a header.
+    for columns in batches if shards.first_row() else [header, *batches]:
         lines = pc.binary_join_element_wise(*map(_csv_cells, columns), between, null_handling="replace")
         file.write(text_bytes(pc.binary_join_element_wise(lines, nothing, line_end))[0].data)
 

@@ -1,9 +1,12 @@
 """Labels from several sources as one table."""
 
+from typing import Any
+
 from fewnode.core.errors import some
 from fewnode.core.labels import LabelMapping
 from fewnode.labels.spelling import spelt_like, typo_notes
-from fewnode.labels.table import Classes, LabelTable, as_multi_label, labels_from_mapping
+from fewnode.labels.table import Classes, LabelTable, as_multi_label, labels_from_column, labels_from_mapping
+from fewnode.tables.graph import Graph
 
 _CORRECTIONS_SHOWN = 3
 
@@ -17,6 +20,14 @@ def as_table(
 ) -> LabelTable:
     given = {} if labels is None else labels
     return labels_from_mapping(given, keep_spelling=keep_spelling, multi_label=multi_label, classes=classes)
+
+
+def with_label_column(files: LabelTable, graph: Graph, name: str | None, **reading: Any) -> LabelTable:
+    """The labels of the node column `name`, if there is one, as `files` corrects them."""
+    if name is None:
+        return files
+    column = labels_from_column(graph.named_like(files), name, **reading)
+    return add_labels(column, files, reading["keep_spelling"], f"the column {name!r}")
 
 
 def add_labels(first: LabelTable, more: LabelTable, keep_spelling: bool, origin: str) -> LabelTable:

@@ -36,6 +36,8 @@ class Abilities:
     uses_shares: bool = False
     calibrated: bool = False
     savable: bool = False
+    # Its hooks keep the rules of `core/shards.py`, so a cluster can divide its nodes.
+    runs_on_shards: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewnode.core import shards
 from fewnode.core.labels import Labels, Task
 from fewnode.core.prediction import Prediction, Review, Status
 from fewnode.methods.contract import Inputs
@@ -44,6 +45,7 @@ def with_given(prediction: Prediction, known: Labels) -> Prediction:
     numbers = {name: number for number, name in enumerate(prediction.classes)}
     renumber = [numbers.setdefault(name, len(numbers)) for name in known.classes]
     nodes, membership = known.membership()
+    nodes = nodes - shards.first_row()
     at = np.flatnonzero(np.isin(prediction.rows, nodes))
     given = np.zeros((len(at), len(numbers)), dtype=bool)
     given[:, renumber] = membership[np.searchsorted(nodes, prediction.rows[at])]
@@ -58,12 +60,13 @@ def with_given(prediction: Prediction, known: Labels) -> Prediction:
 
 def has_evidence(inputs: Inputs, labelled: np.ndarray, rows: np.ndarray, uses_features: bool) -> np.ndarray:
     """Whether a path leads from each of `rows` to a label, or to features that compare with a label's."""
-    if uses_features and inputs.features.known[labelled].any() and inputs.features.known[rows].all():
+    known = inputs.features.known
+    if uses_features and shards.gather(known, labelled).any() and all(shards.each(bool(known[rows].all()))):
         return np.ones(len(rows), dtype=bool)
     components = inputs.graph.components
     informed = np.zeros(components.max() + 1, dtype=bool)
     informed[components[labelled]] = True
-    described = components[inputs.features.known]
+    described = components[shards.joined(known)]
     if uses_features and informed[described].any():
         informed[described] = True
-    return informed[components[rows]]
+    return informed[components[rows + shards.first_row()]]

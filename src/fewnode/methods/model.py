@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from fewnode.methods.contract import Hooks, Inputs, seeded
 from fewnode.methods.decision import decide, has_evidence, with_given
 from fewnode.methods.explain import explain
 from fewnode.methods.tasks import Nodes, is_of_kind, make_task
-from fewnode.ops.device import pick_device
+from fewnode.ops.device import deterministic, pick_device, with_cpu_in_reserve
 from fewnode.tables.graph import Graph
 
 if TYPE_CHECKING:
@@ -61,8 +62,26 @@ class Prepared:
         if method.abilities.uses_base_labels:
             validation = _as_labels(graph, validation_labels, "validation labels")
             inputs = replace(inputs, base_labels=base, validation_labels=validation)
-        with seeded(method.seed):
-            return cls(method, encoder, inputs, method.encode(inputs), base)
+        return cls.encoded(method, encoder, inputs, base, lambda method, inputs: method.encode(inputs))
+
+    @classmethod
+    def encoded(
+        cls,
+        method: Hooks,
+        encoder: Encoder,
+        inputs: Inputs,
+        base_labels: Labels | None,
+        encode: Callable[[Hooks, Inputs], Any],
+    ) -> "Prepared":
+        """With what `encode` gives on the method's device or, if that is a GPU that cannot, on the CPU."""
+
+        def on(device: str) -> Prepared:
+            there = method if device == method.device else replace(method, device=device)
+            moved = replace(inputs, device=pick_device(device))
+            with seeded(method.seed):
+                return cls(there, encoder, moved, encode(there, moved), base_labels)
+
+        return with_cpu_in_reserve(on, method.device)
 
     @property
     def graph(self) -> Graph:
@@ -92,9 +111,33 @@ class Prepared:
             )
         if not self.method.abilities.uses_shares and any(task.shares is not None for task in checked):
             raise InputError("This method cannot use `shares=`. Leave them out, or use auto.")
-        with seeded(self.method.seed):
-            fits = self.method.adapt_many(self.encoding, [self.shown(task) for task in checked])
-        return [Fitted(self, task, fit) for task, fit in zip(checked, fits, strict=True)]
+        return self.fitted(checked, lambda at, shown: at.method.adapt_many(at.encoding, shown))
+
+    def fitted(
+        self, tasks: Sequence[Task], adapt: Callable[["Prepared", list[Task]], list[Any]]
+    ) -> list["Fitted"]:
+        """With what `adapt` gives here or, if this is on a GPU that cannot, on the CPU."""
+
+        def on(device: str) -> list[Fitted]:
+            prepared = self if device == self.method.device else self._on_cpu
+            with seeded(self.method.seed):
+                fits = adapt(prepared, [self.shown(task) for task in tasks])
+            return [Fitted(prepared, task, fit) for task, fit in zip(tasks, fits, strict=True)]
+
+        return with_cpu_in_reserve(on, self.method.device)
+
+    @cached_property
+    def _on_cpu(self) -> "Prepared":
+        """With the same trained weights, where the method can hand them over."""
+        state = {name: tensor.cpu() for name, tensor in self.method.state(self.encoding, None).items()}
+        method = replace(self.method, device="cpu")
+        return self.encoded(
+            method,
+            self.encoder,
+            self.inputs,
+            self.base_labels,
+            lambda there, inputs: there.restore(inputs, state),
+        )
 
     def shown(self, task: Task) -> Task:
         """The task as the method may see it: without candidates, unless it declares their use."""
@@ -115,7 +158,7 @@ class Prepared:
         for start in range(0, max(len(rows), 1), ROWS_AT_ONCE):
             # Hooks are spared an empty block: row 0 stands in, to learn the result's width.
             block = rows[start : start + ROWS_AT_ONCE] if len(rows) else np.zeros(1, dtype=np.int64)
-            with torch.no_grad():
+            with torch.no_grad(), deterministic(self.method.device):
                 part = hook(self.encoding, fit, torch.as_tensor(block, device=self.inputs.device))
             if part is None:
                 return None

@@ -1,5 +1,6 @@
 """Classes known by name: the nodes that fit a name best stand in for labels, until real ones outvote them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import softmax
 from fewnode.core.errors import InputError, some
 from fewnode.core.labels import Task
 from fewnode.core.prediction import Review
+from fewnode.features.guess import Use
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.questions.matching import Match, match_names
 from fewnode.questions.seeds import plain_task, seed_scores, seeded_tasks, trust_in_names
@@ -54,6 +56,13 @@ class NamedFit(Fitted):
 
     def review(self) -> Review:
         return self.verdict
+
+
+def reads_names(task: Task, uses: Iterable[Use]) -> bool:
+    """Whether `fit_names` could give anything but the method's own fit."""
+    if task.descriptions is None or task.labels.counts.min() >= ENOUGH:
+        return False
+    return not task.is_plain or any(use.kind in ("text", "tags") for use in uses)
 
 
 def fit_names(prepared: Prepared, task: Task) -> Fitted:

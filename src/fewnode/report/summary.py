@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewnode.core import shards
 from fewnode.core.prediction import Prediction, Status
 from fewnode.methods.model import Fitted
 from fewnode.methods.registry import method_name
@@ -48,9 +49,9 @@ class Summary:
 
 
 def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
-    method, task = fitted.prepared.method, fitted.task
-    name, accuracy = method_name(method), prediction.expected_accuracy()
-    counts = np.bincount(prediction.status, minlength=len(Status))
+    method, task, whole = fitted.prepared.method, fitted.task, prediction.of_all_shards()
+    name, accuracy = method_name(method), whole.expected_accuracy()
+    counts = np.bincount(whole.status, minlength=len(Status))
     basis = f"{len(task.labels.nodes):,} labels" if len(task.labels) else "the names of the classes"
     outcome = f"Classified {_nodes(counts[Status.PREDICTED])} from {basis}, with {name}."
     warnings = []
@@ -66,7 +67,7 @@ def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
         warnings.append(
             f"No evidence for {_nodes(counts[Status.NO_EVIDENCE])}: no link or feature leads to a label."
         )
-    warnings += _unlike_any_class(prediction)
+    warnings += _unlike_any_class(prediction, counts)
     notes = list(prediction.review.notes)
     if task.kind is not None and len(prediction) < fitted.prepared.graph.n_nodes:
         notes.append(f"Classified the nodes of the kind {task.kind!r}; `kind=` lists another, or all.")
@@ -74,14 +75,12 @@ def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
         notes.append(f"Left {_nodes(counts[Status.OTHER])} unlabelled, as probably in none of the classes.")
     if counts[Status.UNCERTAIN]:
         notes.append(f"Left {_nodes(counts[Status.UNCERTAIN])} below the minimum confidence unlabelled.")
-    return Summary(
-        name, _class_sizes(prediction), accuracy, outcome, notes, warnings, _doubts(fitted, prediction)
-    )
+    return Summary(name, _class_sizes(whole), accuracy, outcome, notes, warnings, _doubts(fitted, prediction))
 
 
 def _near_guessing(prediction: Prediction, accuracy: tuple[float, float, float]) -> list[str]:
     low, expected, _ = accuracy
-    shares = prediction.probabilities[prediction.status == Status.PREDICTED].mean(axis=0)
+    shares = shards.mean(prediction.probabilities[prediction.status == Status.PREDICTED])
     guess = float(shares.max())
     # Under a fifth of the way from guessing to perfect; among many classes, under twice guessing.
     weak = expected < guess + min(guess, (1 - guess) / 5)
@@ -96,16 +95,16 @@ def _near_guessing(prediction: Prediction, accuracy: tuple[float, float, float])
     ]
 
 
-def _unlike_any_class(prediction: Prediction) -> list[str]:
-    judged = prediction.status != Status.GIVEN
-    share = float(prediction.other_chance[judged].mean()) if judged.any() else 0
+def _unlike_any_class(prediction: Prediction, counts: np.ndarray) -> list[str]:
+    share = float(shards.mean(prediction.other_chance[prediction.status != Status.GIVEN]))
     if share < NOTABLE_SHARE:
         return []
     text = f"About {share:.0%} of the nodes look like none of the classes, so far as these labels show."
     if groups := prediction.review.unseen[:MOST_GROUPS]:
-        typical = (f"{prediction.ids.text[group.row].as_py()} ({group.share:.0%})" for group in groups)
+        nodes = shards.gather(prediction.ids.text, np.array([group.row for group in groups])).to_pylist()
+        typical = (f"{node} ({group.share:.0%})" for node, group in zip(nodes, groups, strict=True))
         text += f" Label a typical node of each such group: {', '.join(typical)}."
-    if not (prediction.status == Status.OTHER).any():
+    if not counts[Status.OTHER]:
         text += " `other=True` leaves such nodes unlabelled; `classes=` says that the list is complete."
     return [text]
 
@@ -133,11 +132,12 @@ def _doubts(fitted: Fitted, prediction: Prediction) -> list[Doubt]:
     doubtful, names = prediction.review.doubtful, prediction.classes
     if not doubtful:
         return []
-    given = fitted.predict_rows(np.fromiter(doubtful, dtype=np.int64))
-    nodes = prediction.ids.text.take(given.rows).to_pylist()
+    rows = np.fromiter(doubtful, dtype=np.int64)
+    given = shards.gather(lambda own: fitted.predict_rows(own).targets, rows)
+    nodes = shards.gather(prediction.ids.text, rows).to_pylist()
     return [
         Doubt(node, str(names[target]), str(names[likely]))
-        for likely, node, target in zip(doubtful.values(), nodes, given.targets, strict=True)
+        for likely, node, target in zip(doubtful.values(), nodes, given, strict=True)
     ]
 
 

@@ -18,7 +18,7 @@ from fewnode.labels.leaks import hide_labels
 from fewnode.labels.merge import add_labels, as_table
 from fewnode.labels.table import LabelTable
 from fewnode.methods.base import Method
-from fewnode.methods.contract import Inputs, State, seeded
+from fewnode.methods.contract import Hooks, Inputs, State
 from fewnode.methods.model import Fitted, Nodes, Prepared
 from fewnode.methods.registry import make_method
 from fewnode.ops.device import pick_device
@@ -185,10 +185,12 @@ class SavedModel:
         )
         if self.method.abilities.uses_base_labels:
             inputs = replace(inputs, base_labels=base, validation_labels=held)
-        with seeded(self.method.seed):
+
+        def encode(method: Hooks, inputs: Inputs) -> Any:
             kept = self._kept(inputs)
-            encoding = self.method.resume(inputs, kept) if kept else self.method.restore(inputs, self._state)
-        return Prepared(self.method, self._encoder, inputs, encoding, base)
+            return method.resume(inputs, kept) if kept else method.restore(inputs, self._state_on(inputs))
+
+        return Prepared.encoded(self.method, self._encoder, inputs, base, encode)
 
     def _kept(self, inputs: Inputs) -> State:
         """The saved encoding, if it is sound and is what `inputs` would give."""
@@ -208,9 +210,10 @@ class SavedModel:
         return checked_file(self.folder, part, self.manifest["files"][part])
 
     def _restored(self, prepared: Prepared, task: Task) -> Fitted:
-        shown = prepared.shown(task)
-        with seeded(self.method.seed):
-            return Fitted(prepared, task, self.method.restore_fit(prepared.encoding, shown, self._state))
+        def restore(at: Prepared, shown: list[Task]) -> list[Any]:
+            return [at.method.restore_fit(at.encoding, shown[0], self._state_on(at.inputs))]
+
+        return prepared.fitted([task], restore)[0]
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -220,9 +223,11 @@ class SavedModel:
 
     @cached_property
     def _state(self) -> State:
-        device = pick_device(self.method.device)
         weights = safetensors.torch.load_file(self._file("weights"))
-        return {name: tensor.to(device, copy=True) for name, tensor in weights.items()}
+        return {name: tensor.clone() for name, tensor in weights.items()}
+
+    def _state_on(self, inputs: Inputs) -> State:
+        return {name: tensor.to(inputs.device) for name, tensor in self._state.items()}
 
     def _without_classes(self, graph: Graph, tables: Sequence[LabelTable]) -> Graph:
         hidden = hide_labels(graph, *tables)

@@ -17,7 +17,7 @@ from fewnode.core.errors import InputError
 from fewnode.core.kinds import Kinds, Relation
 
 # Beyond this, sums and products of weights would leave the range of float32.
-_WEIGHT_RANGE = 1e12
+WEIGHT_RANGE = 1e12
 _BITS = 31
 _LOW = 2**_BITS - 1
 # Up to this share of the edges, setting their weights one by one is faster than transposing the matrix.
@@ -166,10 +166,10 @@ def _merged(keys: np.ndarray, weights: np.ndarray, combine: np.ufunc) -> tuple[n
 
 
 def _in_range(weights: np.ndarray) -> np.ndarray:
-    if len(weights) and not 1 / _WEIGHT_RANGE < weights.min() <= weights.max() < _WEIGHT_RANGE:
+    if len(weights) and not 1 / WEIGHT_RANGE < weights.min() <= weights.max() < WEIGHT_RANGE:
         usual = np.median(weights)
-        unit = 1.0 if _WEIGHT_RANGE**-0.5 < usual < _WEIGHT_RANGE**0.5 else usual
-        weights = weights.clip(unit / _WEIGHT_RANGE, min(float(unit) * _WEIGHT_RANGE, weights.max())) / unit
+        unit = 1.0 if WEIGHT_RANGE**-0.5 < usual < WEIGHT_RANGE**0.5 else usual
+        weights = weights.clip(unit / WEIGHT_RANGE, min(float(unit) * WEIGHT_RANGE, weights.max())) / unit
     return weights.astype(np.float32, copy=False)
 
 

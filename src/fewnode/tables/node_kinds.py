@@ -21,7 +21,7 @@ from fewnode.tables.spaces import Space
 MAX_KINDS = 200
 _UNKNOWN = "other"
 _MOSTLY = 0.9
-_SAMPLE = 500_000
+EDGES_JUDGED = 500_000
 # A kind keeps apart if it has at most this share of the edges within it that chance would give it,
 _STRAYS = 0.02
 # if chance would give it this many, and if it is at the end of this share of all edges.
@@ -87,7 +87,7 @@ def _of_spaces(spaces: Sequence[Space], n_nodes: int) -> Kinds:
 
 def _respected(kinds: Kinds, edges: Edges) -> bool:
     """Whether edges of some type avoid joining a kind to itself, which no mere attribute makes them do."""
-    sample = edges.take(np.arange(0, len(edges), len(edges) // _SAMPLE + 1))
+    sample = edges.take(np.arange(0, len(edges), len(edges) // EDGES_JUDGED + 1))
     starts, stops = kinds.codes[sample.sources], kinds.codes[sample.targets]
     known = (starts >= 0) & (stops >= 0) & (sample.sources != sample.targets)
     types = np.zeros(len(sample), dtype=int) if sample.types is None else sample.types.astype(int)

@@ -59,7 +59,7 @@ class NodeTable:
             sheet = replace(sheet, notes=(*sheet.notes, f"{sheet.name}: skipped the last row, {ids[-1]}"))
             table, ids = table[:-1], ids[:-1]
         columns, kinds = table.drop_columns([name]), None
-        if not _are_distinct(ids) and (kinds := _numbering_kinds(columns, ids)) is None:
+        if not are_distinct(ids) and (kinds := _numbering_kinds(columns, ids)) is None:
             raise _repeated(sheet, name, ids)
         return cls(sheet, name, ids, marked(columns, sheet.decimal), kinds)
 
@@ -112,7 +112,7 @@ def name_columns(columns: pa.Table) -> list[str]:
 
 def distinct_columns(columns: pa.Table, names: Sequence[str]) -> list[str]:
     """Those of `names` that give each node a value of its own."""
-    return [name for name in names if not columns[name].null_count and _are_distinct(as_text(columns[name]))]
+    return [name for name in names if not columns[name].null_count and are_distinct(as_text(columns[name]))]
 
 
 def usual_id_column(names: list[str]) -> str | None:
@@ -177,7 +177,7 @@ def _ends_with_totals(ids: pa.Array, table: pa.Table, decimal: str) -> bool:
     return bool(matches(ids[:-1], r"\d").all()) or any(sums)
 
 
-def _are_distinct(ids: pa.Array) -> bool:
+def are_distinct(ids: pa.Array) -> bool:
     numbers = whole_numbers(ids)
     return bool(np.diff(np.sort(numbers)).all()) if numbers is not None else len(ids.unique()) == len(ids)
 
@@ -192,7 +192,7 @@ def _numbering_kinds(columns: pa.Table, ids: pa.Array) -> Coded | None:
             )
             # A few repeats are slips, whereas kinds that each count from 1 repeat all of the smaller's ids.
             repeats = len(ids) - len(ids.unique())
-            if _are_distinct(pairs) and 2 * repeats > np.bincount(coded.indices).min() > 2:
+            if are_distinct(pairs) and 2 * repeats > np.bincount(coded.indices).min() > 2:
                 return Coded(tuple(coded.dictionary.to_pylist()), coded.indices.to_numpy())
     return None
 

@@ -1,9 +1,9 @@
 from typing import Annotated
 
-from fewnode.cli.comparing import RayAddress
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
 from fewnode.cli.method_options import BaseLabels, MethodOptions, Model, SaveOptions
+from fewnode.cli.on_cluster import RayAddress, classified_on_cluster
 from fewnode.cli.options import LABELS, option
 from fewnode.cli.results import ResultOptions
 
@@ -32,9 +32,12 @@ def classify(
     results.check(
         [*source.paths, *given.paths, *declared.paths, scope.candidates, base_labels, validation], keep.save
     )
+    if ray_address is not None:
+        undivided = {"model": model, "base_labels": base_labels, "validation": validation, "save": keep.save}
+        if classified_on_cluster(ray_address, source, given, declared, scope, results, choice, undivided):
+            return
 
     from fewnode.api import fit
-    from fewnode.ops.parallel import cluster
 
     saved = choice.open(model)
     method = choice.make() if saved is None else saved.method
@@ -46,17 +49,16 @@ def classify(
     graph = graph.named_like(labels)
     results.check_against(graph)
     nodes = scope.read(source, graph)
-    with cluster(ray_address):
-        fitted = fit(
-            graph,
-            labels,
-            method=saved or method,
-            candidates=nodes,
-            base_labels=given.read_files(base_labels, source, graph),
-            validation=given.read_files(validation, source, graph),
-            text_model=choice.text_model,
-            keep_spelling=given.keep_spelling,
-            **asked,
-        )
+    fitted = fit(
+        graph,
+        labels,
+        method=saved or method,
+        candidates=nodes,
+        base_labels=given.read_files(base_labels, source, graph),
+        validation=given.read_files(validation, source, graph),
+        text_model=choice.text_model,
+        keep_spelling=given.keep_spelling,
+        **asked,
+    )
     keep.write(fitted, source)
     results.write(fitted, graph, nodes)

@@ -3,11 +3,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from fewnode.cli.comparing import RayAddress
 from fewnode.cli.console import notes
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import CandidateOptions, ClassOptions, LabelOptions
 from fewnode.cli.method_options import SaveOptions
+from fewnode.cli.on_cluster import RayAddress, note_running_alone
 from fewnode.cli.options import Device
 from fewnode.cli.results import ResultOptions
 
@@ -31,19 +31,19 @@ def predict(
     """
     results.check([*source.paths, *given.paths, *declared.paths, scope.candidates], keep.save)
 
-    from fewnode.ops.parallel import cluster
     from fewnode.storage import SavedModel
 
     saved = SavedModel.open(model, device)
     keep.check(saved.method)
     source = source.following(saved)
+    if ray_address is not None:
+        note_running_alone("a saved model holds the whole graph")
     graph = source.read()
     results.check_against(graph)
     nodes = scope.read(source, graph)
-    with cluster(ray_address):
-        fitted = saved.fitted(
-            graph, given.read(source, graph), given.keep_spelling, candidates=nodes, **declared.read()
-        )
+    fitted = saved.fitted(
+        graph, given.read(source, graph), given.keep_spelling, candidates=nodes, **declared.read()
+    )
     notes(fitted.prepared.graph.notes + fitted.prepared.inputs.features.notes)
     keep.write(fitted, source)
     results.write(fitted, graph, nodes)

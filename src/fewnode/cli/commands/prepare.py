@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from fewnode.cli.comparing import RayAddress
 from fewnode.cli.console import note
 from fewnode.cli.graph_options import GraphOptions
 from fewnode.cli.label_options import LabelOptions, caution_without_labels
 from fewnode.cli.method_options import BaseLabels, MethodOptions, SaveOptions
+from fewnode.cli.on_cluster import RayAddress, note_running_alone
 from fewnode.cli.options import LABELS, METHOD, option
 from fewnode.core.errors import InputError
 
@@ -32,24 +32,24 @@ def prepare(
         raise InputError("Say where to keep the model, as --save DIR.")
 
     from fewnode import api
-    from fewnode.ops.parallel import cluster
 
     method = choice.make()
     keep.check(method, has_labels=False)
+    if ray_address is not None:
+        note_running_alone("a prepared model holds the whole graph")
     graph = source.read()
     base, held = (given.read_files(path, source, graph) for path in (base_labels, base_validation))
     labels = given.read(source, graph)
-    with cluster(ray_address):
-        prepared = api.prepare(
-            graph,
-            labels,
-            method=method,
-            base_labels=base,
-            base_validation=held,
-            ways=ways,
-            shots=shots,
-            text_model=choice.text_model,
-        )
+    prepared = api.prepare(
+        graph,
+        labels,
+        method=method,
+        base_labels=base,
+        base_validation=held,
+        ways=ways,
+        shots=shots,
+        text_model=choice.text_model,
+    )
     caution_without_labels(prepared.graph, labels.labels or base.labels)
     keep.write(prepared, source)
     graph_too = " the same graph," if keep.without_graph else ""

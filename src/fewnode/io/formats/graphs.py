@@ -34,12 +34,16 @@ _UNREAD = (".gdf", ".tgf", ".dot", ".gv", ".dl", ".adjlist", ".cx", ".cx2")
 _EXPANSION = 10
 
 
-def read_document(source: Source, encoding: str | None) -> Document | None:
-    """None if this is no graph file."""
+def reader_of(source: Source) -> Callable[[Source], Document | None] | None:
     start = source.opening
     by_content = (reader for reader, (_, begins) in _FORMATS.items() if re.match(begins, start, re.I))
     by_ending = (reader for reader, (endings, _) in _FORMATS.items() if source.ending in endings)
-    reader = next(by_content, None) or next(by_ending, None)
+    return next(by_content, None) or next(by_ending, None)
+
+
+def read_document(source: Source, encoding: str | None) -> Document | None:
+    """None if this is no graph file."""
+    start, reader = source.opening, reader_of(source)
     if reader is None and source.ending in _UNREAD:
         raise InputError(
             f"{source.name}: {source.ending} files cannot be read. Save it as GraphML or as a table of edges."

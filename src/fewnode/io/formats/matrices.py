@@ -13,6 +13,11 @@ _READ_ONLY_BYTES = 2**28
 
 
 def read_matrix(source: Source) -> FeatureMatrix:
+    return FeatureMatrix.of(open_matrix(source), source.name)
+
+
+def open_matrix(source: Source) -> Any:
+    """As it was saved. A .npy file is mapped, not read."""
     start = source.start(256)
     if start.startswith(b"PK"):
         source.check_archive()
@@ -30,7 +35,7 @@ def read_matrix(source: Source) -> FeatureMatrix:
             matrix = np.load(source.path, mmap_mode="r" if source.size > _READ_ONLY_BYTES else "c")
         else:
             matrix = np.load(file)
-    return FeatureMatrix.of(matrix, source.name)
+    return matrix
 
 
 def _from_archive(file: Any, owner: str) -> Any:

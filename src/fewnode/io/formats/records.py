@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
@@ -24,7 +24,7 @@ _JSON_EXPANSION = 15
 
 
 def read_parquet(source: Source) -> Sheet:
-    batches = _parquet_batches(source)
+    batches = parquet_batches(source)
     return Sheet(source.name, next(batches), batches)
 
 
@@ -174,18 +174,23 @@ def sheet_of_records(records: list[Any], name: str, rows: list[int] | None = Non
     return Sheet(name, plain_table(attribute_table(records)), place=place)
 
 
-def _parquet_batches(source: Source) -> Iterator[pa.Table]:
+def parquet_batches(
+    source: Source, rows_at_once: int = _BATCH_ROWS, groups: Sequence[int] | None = None
+) -> Iterator[pa.Table]:
+    """Of these row groups, or of all. There is at least one batch."""
     from pyarrow.parquet import ParquetFile
 
     with source.parsing("a whole Parquet file"):
         file = ParquetFile(source.arrow())
-        groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
-        values = sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
+        numbers = range(file.num_row_groups) if groups is None else groups
+        read = [file.metadata.row_group(number) for number in numbers]
+        values = sum(group.column(i).num_values for group in read for i in range(group.num_columns))
         require_memory(
-            max(8 * values, sum(group.total_byte_size for group in groups)), f"Reading {source.name}"
+            max(8 * values, sum(group.total_byte_size for group in read)), f"Reading {source.name}"
         )
-        if not file.metadata.num_rows:
+        if not any(group.num_rows for group in read):
             yield plain_table(file.schema_arrow.empty_table())
-        for batch in file.iter_batches(_BATCH_ROWS):
+            return
+        for batch in file.iter_batches(rows_at_once, list(numbers)):
             batch.validate(full=True)
             yield plain_table(pa.Table.from_batches([batch]))

@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fewnode.core.labels import Task
-from fewnode.core.limits import require_memory
 from fewnode.core.prediction import Review
 from fewnode.core.progress import track
 from fewnode.methods.auto.batch import Batch
@@ -27,6 +26,7 @@ from fewnode.methods.contract import Abilities, Inputs, State
 from fewnode.methods.settings import setting
 from fewnode.ops import shards
 from fewnode.ops.batching import in_batches
+from fewnode.ops.device import require_room
 from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import sample_rows
 
@@ -59,7 +59,12 @@ class Auto(Method[list[Views], Answer]):
     """Closed-form fits on many views of the graph, mixed by small gates trained on other graphs."""
 
     abilities = Abilities(
-        uses_candidates=True, uses_shares=True, finds_other_classes=True, calibrated=True, savable=True
+        uses_candidates=True,
+        uses_shares=True,
+        finds_other_classes=True,
+        calibrated=True,
+        savable=True,
+        runs_on_shards=True,
     )
     weights: ClassVar[Path] = WEIGHTS
 
@@ -73,7 +78,9 @@ class Auto(Method[list[Views], Answer]):
 
     def resume(self, inputs: Inputs, kept: State) -> list[Views]:
         graph, features, (copies, _) = inputs.graph, inputs.features, EFFORTS[self.effort]
-        require_memory(copies * memory_needed(graph, features), f"Preparing {graph.n_nodes:,} nodes")
+        require_room(
+            inputs.device, copies * memory_needed(graph, features), f"Preparing {graph.n_nodes:,} nodes"
+        )
         return [
             build_views(graph, features, seed=seed, device=inputs.device, values=kept.get(f"views.{seed}"))
             for seed in range(self.seed, self.seed + copies)
@@ -136,7 +143,7 @@ class Auto(Method[list[Views], Answer]):
         (size, n_classes, _), device = batch.counts.shape, batch.rows.device
         # Up to eight fields of messages and the result, and in float32 two more on their way.
         needed = n_nodes * size * n_classes * (8 * views.values.itemsize + 8)
-        require_memory(needed, f"Fitting {n_classes:,} classes", "Merge some classes")
+        require_room(device, needed, f"Fitting {n_classes:,} classes", "Merge some classes")
         network = load_network(self.weights, device)
         solution = Solution(network.classifier, batch)
         calibration = network.calibrator.fit(solution.evidence())
