@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ TEXTS = ["a long text " * 50, None, "a text", "another text", "a text"]
 class Lengths:
     """A model whose tokens are words, and whose vectors are (letters read, 1)."""
 
-    device, max_seq_length = SimpleNamespace(type="cpu"), 128
+    max_seq_length = 128
 
     def __init__(self):
         self.seen = []
@@ -156,7 +155,7 @@ def test_no_code_is_run_from_a_folder(tmp_path):
 def test_auto_goes_by_the_language(monkeypatch, texts, expected):
     pytest.importorskip("py3langid", reason="needs the extra `text`")
     monkeypatch.setattr(TextModel, "pinned", TextModel)
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert embedding.choose_model("auto", graph_of(texts), [Use("t", "text")]).name == expected
 
 

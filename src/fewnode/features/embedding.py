@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 
 from fewnode.core.errors import InputError
 from fewnode.features.blocks import Block
 from fewnode.features.guess import Use
-from fewnode.features.text_model import TextModel
+from fewnode.features.text_model import TextModel, encodes_on_gpu
 from fewnode.tables.columns import as_text, trimmed
 from fewnode.tables.graph import Graph
 
@@ -80,7 +79,7 @@ def choose_model(name: str, graph: Graph, uses: Sequence[Use]) -> TextModel:
         return TextModel.pinned(name)
     if max(map(foreign_share, columns)) > FOREIGN_SHARE:
         return TextModel.pinned(MULTILINGUAL)
-    if torch.cuda.is_available():
+    if encodes_on_gpu():
         return TextModel.pinned(ENGLISH)
     return replace(TextModel.pinned(QUANTISED), onnx=QUANTISED_FILE)
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from fewnode.core import shards
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Matrix
 from fewnode.core.kinds import Kinds
@@ -20,7 +21,6 @@ from fewnode.features.kinds import filled_cells, kinds_among, kinds_with, rows_o
 from fewnode.features.scalars import column_of, gap_remark, read_scalars, with_date_formats
 from fewnode.features.scaling import NARROW, Form, Scaling
 from fewnode.features.terms import STEM, Terms, count_categories, count_tags, count_words_and_stems
-from fewnode.ops import shards
 from fewnode.tables.columns import TEXT
 from fewnode.tables.graph import Graph
 

@@ -7,10 +7,10 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from fewnode.core import shards
 from fewnode.core.graph import Matrix
 from fewnode.features.blocks import Features
 from fewnode.features.kinds import Rows, kinds_among, rows_of
-from fewnode.ops import shards
 from fewnode.ops.linalg import principal_axes, top_directions
 from fewnode.ops.noise import random_signs, sample_nodes, sample_rows, scramble
 from fewnode.ops.propagate import propagate

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewnode.core import shards
 from fewnode.core.errors import InputError, some
 from fewnode.features.dates import choose_format, date_formats, order_of, read_days
 from fewnode.features.guess import Use
 from fewnode.features.kinds import kinds_with, rows_of
 from fewnode.features.scaling import NARROW
-from fewnode.ops import shards
 from fewnode.tables.columns import matches, trimmed, whole
 from fewnode.tables.graph import Graph
 from fewnode.tables.node_table import decimal_mark

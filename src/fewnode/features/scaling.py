@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 
+from fewnode.core import shards
 from fewnode.core.errors import InputError
 from fewnode.core.graph import Matrix
 from fewnode.features.blocks import Block
-from fewnode.ops import shards
 
 Form = Literal["counts", "signed counts", "numbers", "vectors"]
 

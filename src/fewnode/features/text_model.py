@@ -5,8 +5,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import astuple, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from fewnode.core.errors import InputError
 from fewnode.core.progress import track
 from fewnode.features.embedding_cache import EmbeddingCache
 from fewnode.features.embedding_onnx import OnnxEncoder
+from fewnode.ops.device import pick_device, wants_gpu, with_cpu_in_reserve
 from fewnode.tables.columns import Column, trimmed
 
 MAX_TOKENS = 128
@@ -28,6 +30,22 @@ _TEXTS_AT_ONCE = 256
 _PROMPTS = ("classification", "clustering", "document", "passage")
 _CARD_PREFIXES = ("classification: ", "query: ")
 _SETTINGS, _CARD = "config_sentence_transformers.json", "README.md"
+
+_device: ContextVar[str] = ContextVar("text_device", default="cpu")
+
+
+@contextmanager
+def encoding_on(device: str) -> Iterator[None]:
+    """Text is encoded on the CPU, except within this."""
+    token = _device.set(device)
+    try:
+        yield
+    finally:
+        _device.reset(token)
+
+
+def encodes_on_gpu() -> bool:
+    return wants_gpu(_device.get())
 
 
 @dataclass(frozen=True)
@@ -70,7 +88,7 @@ class TextModel:
         for start in track(range(0, len(missing), _TEXTS_AT_ONCE), "Encoding text"):
             at = missing[start : start + _TEXTS_AT_ONCE]
             batch = [texts[place] for place in at]
-            vectors, truncated = self._encode(batch)
+            vectors, truncated = with_cpu_in_reserve(partial(self._encode, batch), _device.get())
             cache.keep(batch, vectors, truncated)
             found.update(zip(at, zip(vectors, truncated, strict=True), strict=True))
 
@@ -78,17 +96,18 @@ class TextModel:
         vectors, truncated = map(np.array, zip(*rows, strict=True))
         return vectors[places], int(truncated[places].sum())
 
-    def _encode(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _encode(self, texts: Sequence[str], device: str) -> tuple[np.ndarray, np.ndarray]:
         """The vectors, and which texts were truncated. A batch holds texts of like length."""
         model = _load(self)
         if self.onnx is not None:
             return model.encode(texts)
         lengths, limit = _count_tokens(model, [(self.prefix or "") + text for text in texts])
         order, read = np.argsort(lengths, kind="stable"), np.minimum(lengths, limit)
-        at_once = CPU_TOKENS_AT_ONCE if model.device.type == "cpu" else GPU_TOKENS_AT_ONCE
+        at_once = GPU_TOKENS_AT_ONCE if wants_gpu(device) else CPU_TOKENS_AT_ONCE
         vectors = model.encode(
             [texts[i] for i in order],
             prompt=self.prefix,
+            device=str(pick_device(device)),
             batch_size=max(1, at_once // int(read.mean() + 1)),
             normalize_embeddings=True,
             show_progress_bar=False,
@@ -120,7 +139,9 @@ def _load(choice: TextModel) -> Any:
     from sentence_transformers import SentenceTransformer
 
     with _loading(choice.name):
-        model = SentenceTransformer(choice.name, revision=choice.revision, trust_remote_code=False)
+        model = SentenceTransformer(
+            choice.name, device="cpu", revision=choice.revision, trust_remote_code=False
+        )
     if choice.max_tokens is not None and callable(model.tokenizer):
         model.max_seq_length = min(model.max_seq_length, choice.max_tokens)
     return model

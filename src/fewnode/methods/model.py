@@ -13,6 +13,7 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.prediction import Prediction, Review
 from fewnode.features.encoder import Encoder
+from fewnode.features.text_model import encoding_on
 from fewnode.labels.leaks import leaking_columns
 from fewnode.labels.merge import as_table
 from fewnode.methods.contract import Hooks, Inputs, seeded
@@ -57,7 +58,8 @@ class Prepared:
                 "This method learns from labels of other classes. "
                 "Give them as `base_labels=`, or use a method that needs none, such as auto."
             )
-        encoder, features = Encoder.fit_transform(graph, text_model)
+        with encoding_on(method.device):
+            encoder, features = Encoder.fit_transform(graph, text_model)
         inputs = Inputs(graph, features, device, ways=ways, shots=shots)
         if method.abilities.uses_base_labels:
             validation = _as_labels(graph, validation_labels, "validation labels")

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from fewnode.ops import shards
+from fewnode.core import shards
 from fewnode.ops.sparse import SparseMatrix
 
 # Directions with less variance than this share of the largest are float32 rounding error.

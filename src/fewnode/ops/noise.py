@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewnode.ops import shards
+from fewnode.core import shards
 
 
 def scramble(keys: np.ndarray, seed: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from fewnode.ops import shards
+from fewnode.core import shards
 from fewnode.ops.memory import large_empty
 
 # A product works on blocks of columns that take up this much, for all the nodes.

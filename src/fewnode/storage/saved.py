@@ -14,6 +14,7 @@ from fewnode.core.errors import InputError, some
 from fewnode.core.labels import LabelMapping, Labels, Task
 from fewnode.core.progress import announce
 from fewnode.features.encoder import Encoder
+from fewnode.features.text_model import encoding_on
 from fewnode.labels.leaks import hide_labels
 from fewnode.labels.merge import add_labels, as_table
 from fewnode.labels.table import LabelTable
@@ -162,7 +163,8 @@ class SavedModel:
         then, record = self.manifest["graph"], self.manifest["prepared"]
         graph = replace(graph, column_types={**then["column_types"], **graph.column_types})
         graph = self._without_classes(graph, tables)
-        features = self._encoder.transform(graph)
+        with encoding_on(self.method.device):
+            features = self._encoder.transform(graph)
         size = f"{then['nodes']:,} nodes and {then['edges']:,} {'directed ' * then['directed']}edges"
         note = f"{self.folder}: a model of {self.manifest['method']}, saved with {size}"
         if not is_familiar(then["landmarks"], graph, features):

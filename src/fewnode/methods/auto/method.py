@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fewnode.core import shards
 from fewnode.core.labels import Task
 from fewnode.core.prediction import Review
 from fewnode.core.progress import track
@@ -24,7 +25,6 @@ from fewnode.methods.auto.views.catalogue import EMBEDDED
 from fewnode.methods.base import Method
 from fewnode.methods.contract import Abilities, Inputs, State
 from fewnode.methods.settings import setting
-from fewnode.ops import shards
 from fewnode.ops.batching import in_batches
 from fewnode.ops.device import require_room
 from fewnode.ops.memory import large_empty

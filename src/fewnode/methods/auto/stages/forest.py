@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from fewnode.core import shards
 from fewnode.methods.auto.batch import Batch, centred
 from fewnode.methods.auto.views.store import row_blocks
-from fewnode.ops import shards
 from fewnode.ops.trees import grow_forest
 
 # Added to the forest's probabilities before their log is taken, as a share of a guess.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from fewnode.core import shards
 from fewnode.methods.auto.batch import Batch, centred, read
 from fewnode.methods.auto.stages.self_training import SelfTrained
 from fewnode.methods.auto.stages.supervised import Supervised
 from fewnode.methods.auto.views.store import row_blocks
-from fewnode.ops import shards
 
 # Labels travel this many steps on a dense graph, and four times as many on a sparse one.
 LABEL_STEPS = 10

@@ -7,13 +7,13 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from fewnode.core import shards
 from fewnode.features.blocks import Block, Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
 from fewnode.methods.auto.views.maps import ROWS_IN_CACHE
 from fewnode.methods.auto.views.signals import Signals, degree_columns, degrees_of, reach_of
 from fewnode.methods.auto.views.store import KEPT_ROWS, Slot, Store, view_layout
 from fewnode.methods.auto.views.words import WordGraph
-from fewnode.ops import shards
 from fewnode.ops.memory import large_empty
 from fewnode.ops.sparse import SparseMatrix, random_walk
 from fewnode.tables.graph import Graph
@@ -78,7 +78,7 @@ class Views:
 
 
 def memory_needed(graph: Graph, features: Features) -> float:
-    """Bytes: the views, the reduced features, a few columns on their way, the table and two operators."""
+    """Bytes: the views, the reduced features, a few columns on their way, the table and an operator."""
     width, dtype = view_layout(shards.node_count(graph.n_nodes))
     reduced = sum(min(block.matrix.shape[1], 4 * width) for block in features.blocks)
     table = 12 * sum(block.matrix.shape[1] for block in _table_blocks(features))

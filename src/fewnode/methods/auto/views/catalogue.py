@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fewnode.core import shards
 from fewnode.methods.auto.views.maps import kernel_map, with_fourier_features
 from fewnode.methods.auto.views.signals import Signals
 from fewnode.methods.auto.views.store import Rows, Slot
-from fewnode.ops import shards
 from fewnode.ops.sparse import product_rows, random_walk
 
 # The diffused view's components are weighted by their variance to this power.

@@ -1,18 +1,19 @@
 """What the views are made from: a graph's features, eigenvectors and single columns."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fewnode.core import shards
 from fewnode.core.progress import track
 from fewnode.features.blocks import Features
 from fewnode.features.reduce import Reducer
 from fewnode.methods.auto.views.maps import principal_map, with_fourier_features
-from fewnode.methods.auto.views.store import SAMPLE, kept_if_small, row_blocks, view_layout
-from fewnode.ops import shards
+from fewnode.methods.auto.views.store import SAMPLE, Source, kept_if_small, row_blocks, view_layout
 from fewnode.ops.linalg import mean_gram, principal_axes
 from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import random_signs, sample_nodes
@@ -43,7 +44,8 @@ class Signals:
         self.operator = gcn_operator(graph.undirected, device).to(self.dtype)
         self.degrees = degree_columns(graph, self.walk)
         self.spectral = self._eigenvectors(width * (1 if features.blocks else 2), seed)
-        reduced, narrow = self.spectral.__getitem__, torch.zeros(0, dtype=torch.int64)
+        reduced: Source = self.spectral.__getitem__
+        narrow = torch.zeros(0, dtype=torch.int64)
         if features.blocks:
             reducer = Reducer.fit(graph, features, rank=4 * width, seed=seed, device=device)
             reduced = kept_if_small(partial(reducer.transform_own, features, device=device), graph.n_nodes)
@@ -64,7 +66,7 @@ class Signals:
         self.variances = shards.gather(self.features, sample).float().square_().mean(0)
         features.release()
 
-    def take(self, name: str) -> Tensor:
+    def take(self, name: str) -> Any:
         """Hand a signal to its last reader, who may overwrite it; its memory is then freed."""
         return vars(self).pop(name)
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fewnode.core import shards
 from fewnode.core.progress import track
 from fewnode.methods.auto.views.maps import Map, anchor_smoother, principal_map
-from fewnode.ops import shards
 from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import sample_nodes
 

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from fewnode.ops import shards
+from fewnode.core import shards
 from fewnode.ops.sparse import SparseMatrix, inverse, scaled
 
 
