@@ -1,9 +1,16 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from copy import deepcopy
 from threading import Barrier, BrokenBarrierError
+from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from fewnode.datasets.generated import generate_graph
+from fewnode.partition.worker import Worker
 
 
 class ThreadLink:
@@ -31,30 +38,71 @@ def cached_without_lock(self, instance, owner=None):
     return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
 
 
-@pytest.fixture
-def on_threads(monkeypatch):
-    """Gives `work(link)` of each of `size` threads."""
-    # In Python 3.11, all instances share a property's lock, so a waiting thread would shut the others out.
-    monkeypatch.setattr("functools.cached_property.__get__", cached_without_lock)
+class ThreadGang:
+    def __init__(self, size):
+        board, self.barrier = [None] * size, Barrier(size, timeout=30)
+        self.links = [ThreadLink(rank, size, board, self.barrier) for rank in range(size)]
 
-    def run(work, size):
-        board, barrier = [None] * size, Barrier(size, timeout=30)
+    def run(self, work):
+        """`work(link)` of each thread."""
 
-        def one(rank):
-            link = ThreadLink(rank, size, board, barrier)
+        def one(link):
             try:
                 result = work(link)
                 link.share("done")
             except BaseException:
-                barrier.abort()
+                self.barrier.abort()
                 raise
             return result
 
-        with ThreadPoolExecutor(size) as pool:
-            futures = [pool.submit(one, rank) for rank in range(size)]
+        with ThreadPoolExecutor(len(self.links)) as pool:
+            futures = [pool.submit(one, link) for link in self.links]
         for error in filter(None, (future.exception() for future in futures)):
             if not isinstance(error, BrokenBarrierError):
                 raise error
         return [future.result() for future in futures]
 
-    return run
+
+@pytest.fixture
+def on_threads(monkeypatch):
+    """Gives `work(link)` of each of `size` threads."""
+    # A thread that waits for the others must hold no lock. In Python 3.11, a cached property has one.
+    monkeypatch.setattr("functools.cached_property.__get__", cached_without_lock)
+    monkeypatch.setattr("fewnode.methods.contract._GENERATORS", nullcontext())
+    return lambda work, size: ThreadGang(size).run(work)
+
+
+@pytest.fixture
+def threads_as_cluster(on_threads, monkeypatch):
+    """Three threads stand in for Ray's workers, and cut even small files into blocks."""
+    pytest.importorskip("ray")
+
+    def with_workers(job, size, gpu):
+        gang = ThreadGang(size or 3)
+        workers = [Worker(link) for link in gang.links]
+        return job(lambda *step: gang.run(lambda link: workers[link.rank].take(*step))[0])
+
+    monkeypatch.setattr("fewnode.partition.gang.with_workers", with_workers)
+    monkeypatch.setattr("fewnode.partition.classify.cluster", nullcontext)
+    monkeypatch.setattr("fewnode.partition.stretches.OPENING_BYTES", 1_500)
+    monkeypatch.setattr("fewnode.partition.stretches.BLOCK_BYTES", 4_000)
+    monkeypatch.setattr("fewnode.partition.excerpt.SAMPLE", 50)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """The frames of a graph of 400 nodes, which also lie in the working folder, beside its features."""
+    monkeypatch.chdir(tmp_path)
+    data, rng = generate_graph(400, 1_600, 12, n_classes=3, signal=0.4), np.random.default_rng(0)
+    ids, links = np.array([f"n{row}" for row in rng.permutation(400)]), data.graph.edge_list()
+    order = rng.permutation(links.nnz)
+    classes = np.array(["red", "green", "blue"])[data.targets]
+    frames = SimpleNamespace(
+        edges=pd.DataFrame({"source": ids[links.row[order]], "target": ids[links.col[order]]}),
+        nodes=pd.DataFrame({"id": ids}),
+        labels=pd.DataFrame({"node": ids, "label": classes})[::17],
+    )
+    for name, frame in vars(frames).items():
+        frame.to_csv(f"{name}.csv", index=False)
+    np.save("features.npy", data.graph.features)
+    return SimpleNamespace(**vars(frames), classes=classes, targets=data.targets, rng=rng)

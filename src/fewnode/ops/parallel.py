@@ -131,6 +131,25 @@ def _no_cluster(address: str, error: Exception) -> InputError:
 
 
 @contextmanager
+def loopback_cluster(n_nodes: int, **resources: Any) -> Iterator[Any]:
+    """Ray's `Cluster` of a head and `n_nodes` nodes on this machine, for tests and measurements.
+
+    This process and its children stay on loopback when they connect to its `address`.
+    """
+    with _kept_to_this_machine():
+        from ray.cluster_utils import Cluster
+
+        nodes = Cluster()
+        try:
+            nodes.add_node(num_cpus=0, include_dashboard=False)
+            for _ in range(n_nodes):
+                nodes.add_node(**resources)
+            yield nodes
+        finally:
+            nodes.shutdown()
+
+
+@contextmanager
 def _kept_to_this_machine() -> Iterator[None]:
     """Ray has no public switch for either of these. Should it rename them, `patch` fails before it starts."""
     from unittest.mock import patch
