@@ -87,6 +87,7 @@ def threads_as_cluster(on_threads, monkeypatch):
     monkeypatch.setattr("fewnode.partition.stretches.OPENING_BYTES", 1_500)
     monkeypatch.setattr("fewnode.partition.stretches.BLOCK_BYTES", 4_000)
     monkeypatch.setattr("fewnode.partition.excerpt.SAMPLE", 50)
+    monkeypatch.setattr("fewnode.partition.part.RECORDS_A_TURN", 300)
 
 
 @pytest.fixture

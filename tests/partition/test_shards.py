@@ -61,6 +61,7 @@ def test_three_shards_give_what_one_does(kind, options, large, on_threads, monke
         monkeypatch.setattr("fewnode.methods.auto.views.store.HALF_PRECISION_NODES", 300)
         monkeypatch.setattr("fewnode.methods.auto.views.store.SAMPLE", 300)
         monkeypatch.setattr("fewnode.ops.sparse.BYTES_AT_ONCE", 30 * N)
+        monkeypatch.setattr("fewnode.core.shards.BYTES_A_TURN", 3_000)
     graph, labels = example(kind)
     method, uses, task = Auto(), guess_uses(graph), make_task(graph, labels, **options)
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import pairwise
+from math import prod
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -21,6 +22,8 @@ import scipy.sparse as sp
 
 # A NumPy or Arrow array, a CSR matrix or a tensor.
 Array = TypeVar("Array")
+# A large array is sent in turns, so that little of it is ever on its way.
+BYTES_A_TURN = 2**24
 
 
 class Link(Protocol):
@@ -105,7 +108,10 @@ def mean(values: Any) -> Any:
 
 def joined(values: Array) -> Array:
     """All shards' rows, one after another. With a row a node, that is affordable only for a few columns."""
-    return values if is_whole() else _like(values, stacked(each(_to_send(values))))
+    if is_whole():
+        return values
+    own = _to_send(values)
+    return _like(values, _joined_in_turns(own) if isinstance(own, np.ndarray) else stacked(each(own)))
 
 
 def gather(values: Any, rows: Any) -> Any:
@@ -137,6 +143,18 @@ def stacked(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], pa.Table):
         return pa.concat_tables(parts)
     return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
+def _joined_in_turns(own: np.ndarray) -> np.ndarray:
+    step = max(BYTES_A_TURN // max(own.itemsize * prod(own.shape[1:]), 1), 1)
+    counts, parts = zip(*each((len(own), own[:step])), strict=True)
+    whole = np.empty((sum(counts), *own.shape[1:]), own.dtype)
+    places = np.split(whole, np.cumsum(counts[:-1]))
+    for start in range(0, max(counts), step):
+        parts = tuple(each(own[start : start + step])) if start else parts
+        for place, part in zip(places, parts, strict=True):
+            place[start : start + step] = part
+    return whole
 
 
 def _take(values: Any, rows: Any) -> Any:

@@ -48,5 +48,10 @@ class RayLink:
 
 
 def _packed(value: Any) -> Any:
-    is_small = isinstance(value, int | float | None) or getattr(value, "nbytes", STORED_BYTES) < STORED_BYTES
-    return value if is_small else ray.put(value)
+    return value if _is_small(value) else ray.put(value)
+
+
+def _is_small(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_small, value))
+    return isinstance(value, int | float | None) or getattr(value, "nbytes", STORED_BYTES) < STORED_BYTES

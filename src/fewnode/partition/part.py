@@ -1,5 +1,6 @@
 """A worker's own rows of the graph."""
 
+from copy import deepcopy
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -21,6 +22,8 @@ from fewnode.partition.records import read_edges, read_nodes
 from fewnode.tables.adjacency import WEIGHT_RANGE, Edges, build_adjacency
 from fewnode.tables.graph import Graph
 from fewnode.tables.matrices import FeatureMatrix
+
+RECORDS_A_TURN = 2**22
 
 
 class GraphPart(Graph):
@@ -102,6 +105,13 @@ def _own_edges(read: Edges, shard: Shard) -> Edges:
     weights = np.ones(0) if read.weights is None else read.weights[read.weights > 0]
     if not 1 / WEIGHT_RANGE < weights.min(initial=1) <= weights.max(initial=1) < WEIGHT_RANGE:
         raise NeedsWholeGraph("its weights must be brought into range")
-    sources = read.sources
-    sent = [read.take((sources >= start) & (sources < stop)) for start, stop in pairwise(shard.bounds)]
-    return Edges.joined(shard.link.swap(sent))
+    received = []
+    for first in range(0, max(shard.link.share(len(read))), RECORDS_A_TURN):
+        turn = read.take(np.arange(first, min(first + RECORDS_A_TURN, len(read))))
+        owners = np.searchsorted(shard.bounds, turn.sources, side="right") - 1
+        sent = [turn.take(owners == rank) for rank in range(shard.link.size)]
+        # A copy frees the link's memory for the next turn.
+        received += deepcopy(shard.link.swap(sent))
+    columns = zip(*((part.sources, part.targets, part.weights) for part in received), strict=True)
+    sources, targets, *weighted = (np.concatenate(parts) for parts in columns if parts[0] is not None)
+    return Edges(sources, targets, *weighted)
