@@ -10,6 +10,7 @@ import torch
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
+from fewnode import __version__
 from fewnode.core.errors import InputError
 from fewnode.core.progress import announce
 from fewnode.ops.parallel import RETRIES, require_gpus
@@ -37,6 +38,11 @@ def with_workers(job: Callable[[Steps], T], size: int | None, gpu: bool) -> T:
             cause = error.cause if isinstance(error, RayTaskError) else error
             if not isinstance(cause, RayError):
                 raise cause from (None if isinstance(cause, InputError) else error)
+            if getattr(cause, "actor_init_failed", False):
+                raise InputError(
+                    f"A worker could not start ({str(cause).strip().splitlines()[-1]}). "
+                    f"Install fewnode {__version__} on every node of the cluster."
+                ) from None
         announce(
             ["The cluster lost a worker. Starting again, on the nodes that it has now"]
             if retries_left
@@ -62,7 +68,7 @@ def _gang(size: int | None, gpu: bool) -> Iterator[Steps]:
         hub = start(Hub, 0, 0, 0)(len(bundles))
         workers = [
             start(_RayWorker, rank, bundle["CPU"], bundle.get("GPU", 0))(
-                hub, rank, len(bundles), bundle["CPU"]
+                hub, rank, len(bundles), bundle["CPU"], __version__
             )
             for rank, bundle in enumerate(bundles)
         ]
@@ -111,6 +117,8 @@ def _portion(amount: float) -> float:
 
 
 class _RayWorker(Worker):
-    def __init__(self, hub: Any, rank: int, size: int, cpus: float) -> None:
+    def __init__(self, hub: Any, rank: int, size: int, cpus: float, version: str) -> None:
+        if version != __version__:
+            raise RuntimeError(f"it has fewnode {__version__}")
         super().__init__(RayLink(hub, rank, size))
         torch.set_num_threads(max(int(cpus), 1))

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import read_metadata
 
+from fewnode.core.errors import InputError
 from fewnode.core.shards import Link
 from fewnode.io.formats.records import parquet_batches
 from fewnode.io.parts import alike, part_paths, with_parts, with_types_of
@@ -108,6 +109,9 @@ class SplitTable:
             block = _rows_from(file, start, min(BLOCK_BYTES, stop - start - 1))[: stop - start]
             start += len(block)
             sheet = self.open_text(Source(file, opening + block))
+            # Such as a guess at another encoding, where a byte is damaged.
+            if len(sheet.notes) > max(len(first.notes), len(self.head.notes)):
+                raise InputError(f"{file} does not go on as it begins.")
             yield from alike(replace(sheet, head=sheet.read()[len(first.head) :], rest=()), self.head)
 
 
