@@ -49,7 +49,7 @@ class SplitTable:
             if _is_parquet(files[0])
             else open_text(_start_of(files[0]))
         )
-        name = shown(path) if files != [Path(path).expanduser()] else sheet.name
+        name = shown(path) if files[1:] else sheet.name
         head = replace(with_types_of(sheet, files[1:]), name=name, rest=(), place=Sheet.place)
         return cls(
             head, [file.resolve() for file in files], [file.stat().st_size for file in files], open_text
@@ -127,7 +127,7 @@ def _check_divisible(file: Path, path: AnyPath) -> None:
     if not file.is_file() or not (_is_parquet(file) or Source(file).ending in _TEXT_ENDINGS):
         raise NeedsWholeGraph(f"{shown(path)} is not a CSV or Parquet file")
     if _is_text(file) and (b"\0" in (start := Source(file).start(4096)) or not start):
-        raise NeedsWholeGraph(f"{file} is not plain UTF-8 text")
+        raise NeedsWholeGraph(f"{file} is empty, or not UTF-8 text")
     if not _is_text(file) and not _is_parquet(file) and file.stat().st_size > LARGEST_PACKED:
         raise NeedsWholeGraph(f"{file} is one large compressed file")
 
