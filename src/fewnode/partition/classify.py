@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from fewnode.core.errors import InputError
 from fewnode.core.labels import LabelMapping
@@ -24,7 +25,6 @@ from fewnode.methods.tasks import Shares
 from fewnode.ops.device import wants_gpu, with_cpu_in_reserve
 from fewnode.ops.parallel import cluster
 from fewnode.partition.errors import NeedsWholeGraph
-from fewnode.partition.excerpt import cells_of, spellings_in
 from fewnode.partition.given import Given
 from fewnode.partition.plan import Plan, make_plan
 from fewnode.partition.worker import Output
@@ -98,18 +98,22 @@ def classify_on_cluster(
         Path(out).expanduser().absolute(), other, min_confidence, precision, probabilities, with_columns
     )
 
+    spellings = given.spellings(output.path)
+
     def on(device: str) -> Summary:
         from fewnode.partition.gang import with_workers
 
         # Ray shows a worker only the GPU that it was given.
         there = replace(method, device=device.partition(":")[0])
-        return with_workers(partial(_lead, plan, given, there, output), workers, wants_gpu(device))
+        return with_workers(partial(_lead, plan, given, spellings, there, output), workers, wants_gpu(device))
 
     with cluster(ray_address):
         return with_cpu_in_reserve(on, method.device)
 
 
-def _lead(plan: Plan, given: Given, method: Method, output: Output, take: "Steps") -> Summary:
+def _lead(
+    plan: Plan, given: Given, spellings: pa.Array, method: Method, output: Output, take: "Steps"
+) -> Summary:
     """One attempt. The output appears whole, at the very end, or not at all."""
     with TemporaryDirectory(
         prefix=".fewnode-", dir=output.path.resolve().parent, ignore_cleanup_errors=True
@@ -117,9 +121,7 @@ def _lead(plan: Plan, given: Given, method: Method, output: Output, take: "Steps
         steps = iter(track(range(4), "Reading, preparing, fitting and writing"))
         next(steps)
         take("read", plan, Path(drafts))
-        # An output that is there already may hold labels or a list of nodes.
-        earlier = cells_of(output.path, AS_SHOWN, "candidates", whole=False) if output.path.is_file() else []
-        excerpt = take("excerpt", spellings_in([*given.cells(), *earlier]), given.label_column)
+        excerpt = take("excerpt", spellings, given.label_column)
         graph = excerpt.graph
         labels, nodes, task = given.read(graph)
         output = replace(

@@ -85,12 +85,12 @@ def spellings_in(columns: Iterable[pa.Array]) -> pa.Array:
     return pa.concat_arrays(found).unique()
 
 
-def cells_of(path: AnyPath, dialect: Dialect, role: str, whole: bool = True) -> Sequence[pa.Array]:
-    """The columns of a file or of its head, and its header, which may turn out to be a row."""
+def cells_of(path: AnyPath, dialect: Dialect, role: str) -> Sequence[pa.Array]:
+    """The columns of a file, and its header, which may turn out to be a row."""
+    source = Source.at(path)
     try:
-        sheet = open_table(Source.at(path), dialect, role)
-        table = sheet.read() if whole else sheet.head[:SAMPLE]
+        table = open_table(source, dialect, role).read()
     except InputError:
         # Whoever reads it in earnest will say what is wrong.
         return []
-    return [pa.array(sheet.names, TEXT), *map(as_text, table.columns)]
+    return [pa.array(table.column_names, TEXT), *map(as_text, table.columns)]

@@ -12,7 +12,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from fewnode import __version__
 from fewnode.core.errors import InputError
-from fewnode.core.progress import announce
+from fewnode.core.progress import announce, listener
 from fewnode.ops.parallel import RETRIES, require_gpus
 from fewnode.partition.link import Hub, RayLink
 from fewnode.partition.worker import Worker
@@ -43,11 +43,8 @@ def with_workers(job: Callable[[Steps], T], size: int | None, gpu: bool) -> T:
                     f"A worker could not start ({str(cause).strip().splitlines()[-1]}). "
                     f"Install fewnode {__version__} on every node of the cluster."
                 ) from None
-        announce(
-            ["The cluster lost a worker. Starting again, on the nodes that it has now"]
-            if retries_left
-            else []
-        )
+        if retries_left:
+            announce(["The cluster lost a worker. Starting again, on the nodes that it has now"])
     raise InputError(
         f"The cluster lost a worker {RETRIES + 1} times, the last with {type(cause).__name__}. "
         "If its nodes run out of memory, add some."
@@ -80,7 +77,9 @@ def _gang(size: int | None, gpu: bool) -> Iterator[Steps]:
             while pending:
                 done, pending = ray.wait(pending)
                 ray.get(done)
-            return ray.get(results[0])
+            result, notes = ray.get(results[0])
+            announce(notes)
+            return result
 
         yield take
 
@@ -104,7 +103,8 @@ def _reserve(size: int | None, gpu: bool) -> Any:
         if group.wait(SECONDS_AN_ASK):
             return group
         ray.util.remove_placement_group(group)
-        announce(["Waiting for the cluster to have room"] if ask == 2 else [])
+        if ask == 2:
+            announce(["Waiting for the cluster to have room"])
     raise InputError(
         f"The Ray cluster had no room for a worker on each node within {ASKS * SECONDS_AN_ASK} s. "
         "Try again when its other jobs have ended."
@@ -122,3 +122,9 @@ class _RayWorker(Worker):
             raise RuntimeError(f"it has fewnode {__version__}")
         super().__init__(RayLink(hub, rank, size))
         torch.set_num_threads(max(int(cpus), 1))
+
+    def take(self, step: str, *arguments: Any) -> tuple[Any, list[str]]:
+        """With the notes that were announced on the way."""
+        notes: list[str] = []
+        listener.set(notes.extend)
+        return super().take(step, *arguments), notes

@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from fewnode.core.errors import InputError
 from fewnode.core.ids import TEXT, plain_value
 from fewnode.core.labels import Task
 from fewnode.core.progress import announce
-from fewnode.io.dialect import Dialect
+from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.read import listed_paths
 from fewnode.io.source import AnyPath
 from fewnode.io.write import is_graph_format
@@ -21,8 +22,11 @@ from fewnode.labels.merge import as_table, with_label_column
 from fewnode.labels.table import LabelTable
 from fewnode.methods.tasks import Shares, make_task
 from fewnode.partition.errors import NeedsWholeGraph
-from fewnode.partition.excerpt import cells_of
+from fewnode.partition.excerpt import cells_of, spellings_in
 from fewnode.tables.graph import Graph
+
+# A longer list is sure to name some of the sampled nodes.
+LARGEST_LIST, NAMED_BY_A_LIST = 2**24, 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +51,17 @@ class Given:
     def files(self) -> list[AnyPath]:
         return [*self._label_files, *([self.candidates] if is_path(self.candidates) else [])]
 
-    def cells(self) -> list[pa.Array]:
-        """Columns among which are all the nodes that are named."""
+    def spellings(self, out: Path) -> pa.Array:
+        """Among these are all the nodes that are named, also by a list that `out` would replace."""
         nodes = [node for node, _ in self.labels.items()] if hasattr(self.labels, "items") else []
         columns = [cells_of(path, self.dialect, "labels") for path in self._label_files]
+        if out.is_file() and 0 < out.stat().st_size < LARGEST_LIST:
+            columns.append([cells[:NAMED_BY_A_LIST] for cells in cells_of(out, AS_SHOWN, "candidates")])
         if is_path(self.candidates):
             columns.append(cells_of(self.candidates, self.dialect, "candidates"))
         else:
             nodes += self.candidates or []
-        return [pa.array([str(plain_value(node)) for node in nodes], TEXT), *chain(*columns)]
+        return spellings_in([pa.array([str(plain_value(node)) for node in nodes], TEXT), *chain(*columns)])
 
     def read(self, graph: Graph) -> tuple[LabelTable, list[Hashable] | None, Task]:
         """The labels, the candidates and the task."""
