@@ -22,7 +22,7 @@ class GraphOptions:
     graph: Annotated[
         list[str] | None,
         Argument(
-            metavar="[GRAPH]...",
+            metavar="GRAPH",
             help="A graph file, or tables of edges: files, or DATABASE#TABLE.",
             show_default=False,
         ),

@@ -52,5 +52,4 @@ def prepare(
     )
     caution_without_labels(prepared.graph, labels.labels or base.labels)
     keep.write(prepared, source)
-    graph_too = " the same graph," if keep.without_graph else ""
-    note(f"Next: fewnode classify with{graph_too} --model {keep.save} and some --labels")
+    note(f"Next: fewnode classify {'GRAPH ' * keep.without_graph}--model {keep.save} --labels FILE")
