@@ -17,6 +17,7 @@ TEXT = pa.large_string()
 # Without its sign, `1E5` is as likely a code, such as a gene's.
 _SCIENTIFIC = r"^-?\d(\.\d+)?[eE]\+\d{1,2}$"
 GROUPED = r"^[1-9]\d{0,2}([,.' \xa0]\d{3}){1,2}$"
+_HASHED_AT_ONCE = 2**18
 
 
 def number_spelling(text: pa.Array) -> pa.Array:
@@ -44,6 +45,17 @@ def without_zeros(text: pa.Array) -> pa.Array:
     return pc.replace_with_mask(
         text, padded, pc.replace_substring_regex(text.filter(padded), r"^0+(\d+)$", r"\1")
     )
+
+
+def hashed(text: pa.Array, spell: Callable[[pa.Array], pa.Array] = lambda text: text) -> np.ndarray:
+    """A uint64 for each cell as `spell` gives it. Only a block at a time becomes Python's strings."""
+    from pandas.util import hash_array
+
+    keys = np.empty(len(text), dtype=np.uint64)
+    for start in range(0, len(text), _HASHED_AT_ONCE):
+        cells = spell(text[start : start + _HASHED_AT_ONCE]).to_numpy(zero_copy_only=False)
+        keys[start : start + len(cells)] = hash_array(cells, categorize=False)
+    return keys
 
 
 def plain_value(node: Hashable) -> Hashable:
@@ -141,9 +153,7 @@ class NodeIds:
     @cached_property
     def keys(self) -> np.ndarray:
         """A uint64 hash of each id: randomness that follows a node when rows move or the graph grows."""
-        from pandas.util import hash_array
-
-        return hash_array(self.text.to_numpy(zero_copy_only=False), categorize=False)
+        return hashed(self.text)
 
     @property
     def _kinds(self) -> tuple[str, ...]:

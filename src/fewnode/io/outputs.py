@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewnode.core import shards
-from fewnode.core.ids import number_spelling, without_zeros
+from fewnode.core.ids import hashed, number_spelling, without_zeros
 from fewnode.tables.columns import TEXT, Column, as_text, is_list, trimmed, whole
 
 COLUMNS = ("node", "label", "confidence", "status")
 _UNITS = 10**9
 _MODULUS = 4_000
 # With these the ninth decimal is never 0, as it is in a confidence that was rounded.
-_CODES = np.array([code for code in range(_MODULUS // 2) if code % 5])
+_CODES = np.array([code for code in range(_MODULUS // 2) if code % 5], dtype=np.int32)
 # Edits may have done away with this many of the labels that were written.
 _VANISHED_LABELS = 10
 # A class of up to this many predictions may have been corrected away one by one.
@@ -39,9 +39,9 @@ def joined(column: Column) -> pa.Array:
 
 def checked_confidence(table: pa.Table) -> pa.ChunkedArray:
     """The table's confidences, with their check digits."""
-    units = _units(table)
-    moved = units + (_check_digits(table) - units + _MODULUS // 2) % _MODULUS - _MODULUS // 2
-    moved += _MODULUS * ((moved < 0).astype(int) - (moved > _UNITS))
+    digits, units = _check_digits(table), _units(table)
+    moved = units + (digits - units + _MODULUS // 2) % _MODULUS - _MODULUS // 2
+    moved += _MODULUS * ((moved < 0).astype(np.int32) - (moved > _UNITS))
     return pc.if_else(_carriers(table, units), moved / _UNITS, table["confidence"].cast(pa.float64()))
 
 
@@ -95,7 +95,7 @@ def _confidence(table: pa.Table) -> np.ndarray:
 
 
 def _units(table: pa.Table) -> np.ndarray:
-    return np.rint(_confidence(table) * _UNITS).astype(np.int64)
+    return np.rint(_confidence(table) * _UNITS).astype(np.int32)
 
 
 def _is_given(table: pa.Table) -> np.ndarray:
@@ -115,7 +115,7 @@ def _folded(column: Column) -> pa.Array:
 def _checksums(column: Column) -> np.ndarray:
     coded = as_text(joined(column)).dictionary_encode(null_encoding="encode")
     sums = [crc32(text.encode()) for text in _folded(coded.dictionary).to_pylist()]
-    return np.array(sums, dtype=np.uint64)[coded.indices.to_numpy()]
+    return np.array(sums, dtype=np.uint32)[coded.indices.to_numpy()]
 
 
 def _label_codes(table: pa.Table) -> np.ndarray:
@@ -126,12 +126,12 @@ def _digest_bits(table: pa.Table) -> np.ndarray:
     """A bit for each row, of all the nodes, labels and statuses and of how full each other column is."""
     from pandas.util import hash_array
 
-    rows = hash_array(_folded(table["node"]).to_numpy(zero_copy_only=False), categorize=False)
+    rows = hashed(table["node"], _folded)
     for name in ("label", "status"):
         rows = hash_array(rows + _checksums(table[name]))
     others = (table[name] for name in table.column_names if name not in COLUMNS)
     filled = (shards.total(len(column) - trimmed(column).null_count) for column in others)
     shape = crc32(repr(sorted(filter(None, filled))).encode())
     return (hash_array(rows + shards.total(rows.sum(keepdims=True)) + np.uint64(shape)) >> 63).astype(
-        np.int64
+        np.int32
     )

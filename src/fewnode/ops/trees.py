@@ -27,10 +27,19 @@ class Forest:
 
     def leaves_of(self, table: Tensor) -> Tensor:
         """(r, TREES): the leaf that each row of `table` (r, d) falls into."""
-        nodes = torch.arange(TREES, device=table.device).expand(len(table), -1)
+        # Flat, and with 32-bit places, the look-ups take half the time.
+        trees, rows = (
+            torch.arange(size, dtype=torch.int32, device=table.device) for size in (TREES, len(table))
+        )
+        nodes, starts, cells = (
+            trees.repeat(len(table)),
+            (rows * table.shape[1]).repeat_interleave(TREES),
+            table.flatten(),
+        )
         for columns, cuts in self.levels:
-            nodes = (table.gather(1, columns.take(nodes)) > cuts.take(nodes)).add(nodes, alpha=2)
-        return nodes
+            values = cells.index_select(0, columns.index_select(0, nodes).add_(starts))
+            nodes = (values > cuts.index_select(0, nodes)).add(nodes, alpha=2)
+        return nodes.view(len(table), TREES)
 
     def predict(self, table: Tensor) -> Tensor:
         """Class probabilities, (r, c)."""
@@ -82,7 +91,7 @@ def grow_forest(table: Tensor, targets: Tensor, class_weights: Tensor, seed: int
         sides = torch.stack([totals - right, right], 2)
         best = (sides.square().sum(3) / (sides.sum(3) + 1)).sum(2).argmax(2, keepdim=True)
 
-        levels.append((columns.take_along_dim(best, 2).flatten(), cuts.gather(2, best).flatten()))
+        levels.append((columns.take_along_dim(best, 2).flatten().int(), cuts.gather(2, best).flatten()))
         nodes = 2 * nodes + above.gather(2, best.gather(1, nodes[..., None]))[..., 0]
         totals = sides.take_along_dim(best[..., None, None], 4).flatten(1, 2)
         chances = (totals[..., 0] + chances.repeat_interleave(2, 1)) / (totals.sum(2) + 1)

@@ -80,7 +80,9 @@ def summarise(fitted: Fitted, prediction: Prediction) -> Summary:
 
 def _near_guessing(prediction: Prediction, accuracy: tuple[float, float, float]) -> list[str]:
     low, expected, _ = accuracy
-    shares = shards.mean(prediction.probabilities[prediction.status == Status.PREDICTED])
+    predicted = prediction.status == Status.PREDICTED
+    sums = prediction.probabilities.sum(0, np.float64, where=predicted[:, None])
+    shares = shards.total(sums) / shards.total(int(predicted.sum()))
     guess = float(shares.max())
     # Under a fifth of the way from guessing to perfect; among many classes, under twice guessing.
     weak = expected < guess + min(guess, (1 - guess) / 5)

@@ -52,7 +52,7 @@ def structure(out: Slot, signals: Signals) -> None:
 @view("columns")
 def columns(out: Slot, signals: Signals) -> None:
     """Degrees, and a table's numbers and categories at equal weight."""
-    table = torch.cat([signals.degrees, signals.take("columns")], 1)
+    table = torch.cat([signals.take("degrees"), signals.take("columns")], 1)
     out.write_components(lambda rows: with_fourier_features(table[rows]))
 
 
