@@ -59,6 +59,15 @@ def test_the_best_anchors_of_the_groups():
     assert_close(found, expected, atol=1e-3, rtol=0)
 
 
+def test_views_that_spill_over_a_cache_line_still_classify(data, monkeypatch):
+    monkeypatch.setattr("fewnode.methods.auto.views.store.HALF_PRECISION_NODES", 0)
+    monkeypatch.setattr("fewnode.methods.auto.views.store.CELLS_A_VIEW", 40 * 400)
+    labels = {int(row): number for number, rows in enumerate(data.members) for row in rows[:20]}
+    prepared = fewnode.prepare(data.graph)
+    assert prepared.encoding[0].values.any(0).sum(1)[0] == 32
+    assert (prepared.fit(labels).predict().to_frame().label == data.targets).mean() > 0.75
+
+
 def test_a_large_array_starts_on_a_cache_line():
     assert large_empty(2**20, 3, dtype=torch.float16, device=torch.device("cpu")).data_ptr() % 64 == 0
 

@@ -101,13 +101,13 @@ def diffused_whitened(out: Slot, signals: Signals) -> None:
 @view("far")
 def diffused_twice(out: Slot, signals: Signals) -> None:
     """PPR of the diffused view."""
-    out.write_components(signals.diffuse(out.store.copy("diffused"), restart=0.1, steps=4).__getitem__)
+    out.write_components(signals.diffuse(out.store.to_diffuse("diffused"), restart=0.1, steps=4).__getitem__)
 
 
 @view("far")
 def diffused_denoised(out: Slot, signals: Signals) -> None:
     """PPR of the sum of X and its denoised view."""
-    both = out.store.copy("denoised_features").add_(out.store["features"])
+    both = out.store.to_diffuse("denoised_features").add_(out.store.to_diffuse("features"))
     out.write_components(signals.diffuse(both, restart=0.1, steps=4).__getitem__)
 
 

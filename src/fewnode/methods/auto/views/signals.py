@@ -13,7 +13,14 @@ from fewnode.core.progress import track
 from fewnode.features.blocks import Features
 from fewnode.features.reduce import Reducer
 from fewnode.methods.auto.views.maps import principal_map, with_fourier_features
-from fewnode.methods.auto.views.store import SAMPLE, Source, kept_if_small, row_blocks, view_layout
+from fewnode.methods.auto.views.store import (
+    SAMPLE,
+    Source,
+    kept_if_small,
+    row_blocks,
+    view_layout,
+    walked_width,
+)
 from fewnode.ops.linalg import mean_gram, principal_axes
 from fewnode.ops.memory import large_empty
 from fewnode.ops.noise import random_signs, sample_nodes
@@ -43,7 +50,9 @@ class Signals:
         self.walk = random_walk(graph.undirected, device, self.dtype)
         self.operator = gcn_operator(graph.undirected, device).to(self.dtype)
         self.degrees = degree_columns(graph, self.walk)
-        self.spectral = self._eigenvectors(width * (1 if features.blocks else 2), seed)
+        self.spectral = self._eigenvectors(
+            walked_width(width, self.dtype) if features.blocks else 2 * width, seed
+        )
         reduced: Source = self.spectral.__getitem__
         narrow = torch.zeros(0, dtype=torch.int64)
         if features.blocks:

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from fewnode.core import shards
 from fewnode.core.progress import track
 from fewnode.methods.auto.views.maps import Map, anchor_smoother, principal_map
-from fewnode.ops.memory import large_empty
+from fewnode.ops.memory import CACHE_LINE, large_empty
 from fewnode.ops.noise import sample_nodes
 
 Rows = slice | np.ndarray
@@ -23,12 +23,19 @@ ROWS_AT_ONCE = 8_192
 KEPT_ROWS = 2 * SAMPLE
 HALF_PRECISION_NODES = 50_000
 CELLS_A_VIEW = 44_000_000
+SPILL = 0.2
 
 
 def view_layout(n_nodes: int) -> tuple[int, torch.dtype]:
     """The width and type of a view. Both shrink on large graphs, to keep them within a machine's memory."""
     width = int(np.clip(CELLS_A_VIEW // n_nodes // 8 * 8, 24, 64))
     return width, torch.float32 if n_nodes <= HALF_PRECISION_NODES else torch.float16
+
+
+def walked_width(width: int, dtype: torch.dtype) -> int:
+    """How many leading columns of a view to diffuse: not a few that would spill into one more cache line."""
+    spilled = width % (CACHE_LINE // dtype.itemsize)
+    return width - spilled if spilled <= SPILL * width else width
 
 
 def row_blocks(count: int) -> list[slice]:
@@ -52,10 +59,13 @@ class Store:
     def read(self, name: str, rows: Rows) -> Tensor:
         return self[name][rows].float().contiguous()
 
-    def copy(self, name: str) -> Tensor:
-        return large_empty(*self[name].shape, dtype=self.values.dtype, device=self.values.device).copy_(
-            self[name]
-        )
+    def copy(self, name: str, width: int | None = None) -> Tensor:
+        """A view, or its leading columns, with rows side by side for a sparse product."""
+        leading = self[name][:, :width]
+        return large_empty(*leading.shape, dtype=leading.dtype, device=leading.device).copy_(leading)
+
+    def to_diffuse(self, name: str) -> Tensor:
+        return self.copy(name, walked_width(self.width, self.values.dtype))
 
     def sampled(self, source: Source) -> Tensor:
         return shards.gather(source, self.sample).float()
