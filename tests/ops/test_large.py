@@ -55,7 +55,7 @@ def test_some_rows_of_a_sparse_matrix(rows):
 def test_the_best_anchors_of_the_groups():
     scores = torch.randn(50, maps.ANCHORS, generator=torch.Generator().manual_seed(0))
     expected = scores.view(50, -1, maps.GROUPS).amax(1).topk(5).values
-    found = scores.gather(1, maps._best_of_groups(scores.clone(), 5)).sort(descending=True).values
+    found = scores.gather(1, maps._best_of_groups(scores.clone())).sort(descending=True).values
     assert_close(found, expected, atol=1e-3, rtol=0)
 
 

@@ -33,10 +33,8 @@ def principal_components(
     """
     scale = points.new_ones(len(points), 1) if scale is None else scale
     counted = (scale != 0).to(points.dtype)
-    count, blocks = (
-        counted.sum().clamp(min=1),
-        list(zip(*(each.split(ROWS_AT_ONCE) for each in (points, scale, counted)), strict=True)),
-    )
+    count = counted.sum().clamp(min=1)
+    blocks = list(zip(*(each.split(ROWS_AT_ONCE) for each in (points, scale, counted)), strict=True))
     mean = torch.stack([(block * by).sum(0) for block, by, _ in blocks]).sum(0) / count
     covariance = points.new_zeros(len(mean), len(mean))
     for block, by, ones in blocks:
@@ -46,7 +44,7 @@ def principal_components(
 
 
 def mean_gram(points: Tensor) -> Tensor:
-    """X'X / n over all shards' rows (n, d). In float64, it hardly depends on how they are divided."""
+    """X'X / n over all shards' rows (n, d). Summed in float64, it hardly depends on their division."""
     gram = points.new_zeros(points.shape[1], points.shape[1], dtype=torch.float64)
     # Products of half-precision numbers are exact in float32.
     wide = torch.float32 if points.itemsize == 2 else torch.float64

@@ -55,9 +55,8 @@ class SparseMatrix:
         for start in range(0, self.shape[0], ROWS_AT_ONCE):
             block, first = self[start : start + ROWS_AT_ONCE], int(self.indptr[start])
             own = scale[start : start + ROWS_AT_ONCE].repeat_interleave(block.indptr.diff())
-            values[first : first + len(own)] = own.mul_(across.index_select(0, block.indices)).mul_(
-                block.values
-            )
+            own *= across.index_select(0, block.indices)
+            values[first : first + len(own)] = own.mul_(block.values)
         return replace(self, values=values)
 
     def to_scipy(self) -> sp.csr_array:

@@ -83,7 +83,7 @@ def memory_needed(graph: Graph, features: Features) -> float:
     reduced = sum(min(block.matrix.shape[1], 4 * width) for block in features.blocks)
     table = 12 * sum(block.matrix.shape[1] for block in _table_blocks(features))
     a_node = ((len(NAMES) + 3) * width + reduced) * dtype.itemsize + table
-    return graph.n_nodes * a_node + 12 * graph.undirected.nnz
+    return graph.n_nodes * a_node + 8 * graph.undirected.nnz
 
 
 def build_views(

@@ -54,13 +54,8 @@ def anchor_smoother(sample: Tensor) -> tuple[Map, Tensor]:
         return lambda points: points, sample
 
     def nearest(points: Tensor) -> Tensor:
-        scores = (block @ anchors.T for block in points.split(ROWS_IN_CACHE))
-        return torch.cat(
-            [
-                each.topk(count, sorted=False).indices if few else _best_of_groups(each, count)
-                for each in scores
-            ]
-        )
+        best = (lambda scores: scores.topk(count, sorted=False).indices) if few else _best_of_groups
+        return torch.cat([best(block @ anchors.T) for block in points.split(ROWS_IN_CACHE)])
 
     joined = nearest(seen)
     counts = torch.bincount(joined.flatten(), minlength=len(anchors)).clamp(min=1)[:, None]
@@ -79,12 +74,12 @@ def anchor_smoother(sample: Tensor) -> tuple[Map, Tensor]:
     return lambda points: smooth(points, nearest(points)).mul_(_known(points)), smoothed
 
 
-def _best_of_groups(scores: Tensor, count: int) -> Tensor:
-    """(r, count): columns of the highest `scores` (r, ANCHORS), which it spoils; no two from one group."""
+def _best_of_groups(scores: Tensor) -> Tensor:
+    """(r, NEAREST): columns of the highest `scores` (r, ANCHORS), which it spoils; no two from one group."""
     # Each score's last bits give way to its column, so that a plain maximum, which is quick, finds both.
     columns = torch.arange(ANCHORS, dtype=torch.int32, device=scores.device)
     scores.view(torch.int32).bitwise_and_(-ANCHORS).bitwise_or_(columns)
-    best = scores.unflatten(1, (-1, GROUPS)).amax(1).topk(count, sorted=False).values
+    best = scores.unflatten(1, (-1, GROUPS)).amax(1).topk(NEAREST, sorted=False).values
     return best.view(torch.int32).bitwise_and_(ANCHORS - 1).long()
 
 

@@ -50,29 +50,9 @@ class Signals:
         self.walk = random_walk(graph.undirected, device, self.dtype)
         self.operator = gcn_operator(graph.undirected, device).to(self.dtype)
         self.degrees = degree_columns(graph, self.walk)
-        self.spectral = self._eigenvectors(
-            walked_width(width, self.dtype) if features.blocks else 2 * width, seed
-        )
-        reduced: Source = self.spectral.__getitem__
-        narrow = torch.zeros(0, dtype=torch.int64)
-        if features.blocks:
-            reducer = Reducer.fit(graph, features, rank=4 * width, seed=seed, device=device)
-            reduced = kept_if_small(partial(reducer.transform_own, features, device=device), graph.n_nodes)
-            narrow = reducer.narrow_columns(features).nonzero()[:, 0]
-
-        sample = sample_nodes(graph.ids.keys, SAMPLE, seed)
-        to_components = principal_map(
-            with_fourier_features(shards.gather(reduced, sample).float()), 4 * width
-        )
-        self.columns = self.degrees.new_empty(graph.n_nodes, len(narrow))
-        for rows in track(row_blocks(graph.n_nodes), "Reducing the features"):
-            block = reduced(rows).float()
-            components = to_components(with_fourier_features(block))
-            if not rows.start:
-                self.features = self._empty(components.shape[1])
-            self.features[rows], self.columns[rows] = components, block[:, narrow]
-        self.columns = _equalised(self.columns)
-        self.variances = shards.gather(self.features, sample).float().square_().mean(0)
+        n_vectors = walked_width(width, self.dtype) if features.blocks else 2 * width
+        self.spectral = self._eigenvectors(n_vectors, seed)
+        self._reduce(features, 4 * width, seed)
         features.release()
 
     def take(self, name: str) -> Any:
@@ -82,6 +62,29 @@ class Signals:
     def diffuse(self, signal: Tensor, *, restart: float, steps: int) -> Tensor:
         """Personalised PageRank in place, with more steps on a sparse graph."""
         return propagate_in_place(self.operator, signal, restart=restart, steps=round(steps * self.reach))
+
+    def _reduce(self, features: Features, rank: int, seed: int) -> None:
+        """Sets `features`, `variances` and `columns`, a block of rows at a time."""
+        graph, narrow = self.graph, torch.zeros(0, dtype=torch.int64)
+        reduced: Source = self.spectral.__getitem__
+        if features.blocks:
+            reducer = Reducer.fit(graph, features, rank=rank, seed=seed, device=self.device)
+            reduced = kept_if_small(
+                partial(reducer.transform_own, features, device=self.device), graph.n_nodes
+            )
+            narrow = reducer.narrow_columns(features).nonzero()[:, 0]
+
+        sample = sample_nodes(graph.ids.keys, SAMPLE, seed)
+        to_components = principal_map(with_fourier_features(shards.gather(reduced, sample).float()), rank)
+        columns = self.degrees.new_empty(graph.n_nodes, len(narrow))
+        for rows in track(row_blocks(graph.n_nodes), "Reducing the features"):
+            block = reduced(rows).float()
+            components = to_components(with_fourier_features(block))
+            if not rows.start:
+                self.features = self._empty(components.shape[1])
+            self.features[rows], columns[rows] = components, block[:, narrow]
+        self.columns = _equalised(columns)
+        self.variances = shards.gather(self.features, sample).float().square_().mean(0)
 
     def _eigenvectors(self, width: int, seed: int) -> Tensor:
         """(n, at most width): about the leading eigenvectors of the regularised adjacency, in unit rows.
@@ -99,11 +102,10 @@ class Signals:
                 basis = operator @ basis
             values, axes = principal_axes(mean_gram(basis), width)
             whitening = axes * (values / values[:1]) ** -WHITENING * values[:1].rsqrt()
-            walked, basis = basis, basis if len(values) == basis.shape[1] else self._empty(len(values))
             for rows in row_blocks(len(basis)):
-                block = walked[rows].float() @ whitening
-                basis[rows] = block if rounds_left else normalize(block, eps=1e-30)
-            del walked
+                block = basis[rows].float() @ whitening
+                basis[rows, : len(values)] = block if rounds_left else normalize(block, eps=1e-30)
+            basis = basis[:, : len(values)].contiguous()
         return basis
 
     def _empty(self, width: int) -> Tensor:

@@ -23,6 +23,7 @@ ROWS_AT_ONCE = 8_192
 KEPT_ROWS = 2 * SAMPLE
 HALF_PRECISION_NODES = 50_000
 CELLS_A_VIEW = 44_000_000
+# The share of a view that may be given up to save a cache line.
 SPILL = 0.2
 
 
