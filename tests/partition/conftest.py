@@ -1,7 +1,7 @@
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from copy import deepcopy
 from threading import Barrier, BrokenBarrierError
 from types import SimpleNamespace
 
@@ -11,6 +11,13 @@ import pytest
 
 from fewnode.datasets.generated import generate_graph
 from fewnode.partition.worker import Worker
+
+
+def as_received(value):
+    """A copy whose arrays are read-only, as Ray's are."""
+    buffers = []
+    content = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    return pickle.loads(content, buffers=[bytes(buffer.raw()) for buffer in buffers])
 
 
 class ThreadLink:
@@ -23,7 +30,7 @@ class ThreadLink:
         caller = sys._getframe(1)
         while caller.f_code.co_filename.endswith("shards.py"):
             caller = caller.f_back
-        self.board[self.rank] = f"{caller.f_code.co_filename}:{caller.f_lineno}", deepcopy(value)
+        self.board[self.rank] = f"{caller.f_code.co_filename}:{caller.f_lineno}", as_received(value)
         self.barrier.wait()
         places, values = zip(*self.board, strict=True)
         self.barrier.wait()

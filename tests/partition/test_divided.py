@@ -1,6 +1,7 @@
 """The command with `--ray-address` against the command without, on threads in place of Ray's workers."""
 
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -239,3 +240,14 @@ def test_python_takes_a_mapping_and_gives_the_summary(files):
     assert summary.accuracy == pytest.approx(expected.expected_accuracy(), abs=1e-4)
     with pytest.raises(InputError, match="cannot be divided among the cluster's workers: vnt needs"):
         fewnode.classify_on_cluster(*graph, method="vnt", **options)
+
+
+def test_a_worker_that_sees_another_file_does_not_read_it(files, monkeypatch):
+    def with_workers(*arguments):
+        save(files.edges[:900], "edges.csv")
+        return threads(*arguments)
+
+    threads = sys.modules["fewnode.partition.gang"].with_workers
+    monkeypatch.setattr("fewnode.partition.gang.with_workers", with_workers)
+    with pytest.raises(InputError, match=r"a worker does not see .*edges\.csv"):
+        fewnode.classify_on_cluster("edges.csv", labels="labels.csv", out="out.csv", ray_address="local")

@@ -123,7 +123,7 @@ def test_three_ray_nodes_give_the_local_result_though_one_is_killed(files, tmp_p
             )
             == 0
         )
-        assert "alone" not in capsys.readouterr().err
+        assert "among the cluster's workers (3)" in capsys.readouterr().err
         check_equals_local("out.csv")
         check_stays_on_loopback(earlier)
         check_a_killed_node_loses_nothing(nodes, tmp_path)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fewnode.core.errors import InputError
 from fewnode.core.labels import LabelMapping
-from fewnode.core.progress import announce, track
+from fewnode.core.progress import announce
 from fewnode.io.dialect import AS_SHOWN, Dialect
 from fewnode.io.read import Paths, listed_paths
 from fewnode.io.source import AnyPath
@@ -118,8 +118,6 @@ def _lead(
     with TemporaryDirectory(
         prefix=".fewnode-", dir=output.path.resolve().parent, ignore_cleanup_errors=True
     ) as drafts:
-        steps = iter(track(range(4), "Reading, preparing, fitting and writing"))
-        next(steps)
         take("read", plan, Path(drafts))
         excerpt = take("excerpt", spellings, given.label_column)
         graph = excerpt.graph
@@ -135,13 +133,9 @@ def _lead(
             raise NeedsWholeGraph("the names of its classes are matched with all the text")
         announce([*take("protect", output.path, graph), *shown.notes, *notes])
 
-        next(steps)
         take("prepare", method)
-        next(steps)
         take("fit", excerpt.widened(task))
-        next(steps)
         listed = None if nodes is None else excerpt.rows[np.unique(graph.ids.rows(nodes, "candidates"))]
         parts, summary = take("write", output, listed)
         join_tables(parts, output.path)
-        next(steps, None)
     return summary

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import cycle, islice
+from time import monotonic
 from typing import Any, TypeVar
 
 import ray
@@ -23,6 +24,7 @@ Steps = Callable[..., Any]
 
 # The cluster is asked so often to set room aside, for so many seconds each time.
 ASKS, SECONDS_AN_ASK = 60, 5
+SECONDS_BETWEEN_NOTES = 60
 
 
 def with_workers(job: Callable[[Steps], T], size: int | None, gpu: bool) -> T:
@@ -61,7 +63,8 @@ def _gang(size: int | None, gpu: bool) -> Iterator[Steps]:
             place = PlacementGroupSchedulingStrategy(group, bundle)
             return ray.remote(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=place)(actor).remote
 
-        bundles = group.bundle_specs
+        bundles, started = group.bundle_specs, monotonic()
+        announce([f"Dividing the nodes among the cluster's workers ({len(bundles)})"])
         hub = start(Hub, 0, 0, 0)(len(bundles))
         workers = [
             start(_RayWorker, rank, bundle["CPU"], bundle.get("GPU", 0))(
@@ -75,8 +78,10 @@ def _gang(size: int | None, gpu: bool) -> Iterator[Steps]:
             pending = results = [worker.take.remote(step, *stored) for worker in workers]
             # The others would wait for ever for one that has failed.
             while pending:
-                done, pending = ray.wait(pending)
+                done, pending = ray.wait(pending, timeout=SECONDS_BETWEEN_NOTES)
                 ray.get(done)
+                if not done:
+                    announce([f"The workers are at the step {step!r}, after {monotonic() - started:,.0f} s"])
             result, notes = ray.get(results[0])
             announce(notes)
             return result

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
+import pyarrow as pa
 import ray
 
 # Smaller arrays travel within a call, which is quicker than the object store.
@@ -48,7 +49,15 @@ class RayLink:
 
 
 def _packed(value: Any) -> Any:
+    value = _compact(value)
     return value if _is_small(value) else ray.put(value)
+
+
+def _compact(value: Any) -> Any:
+    """A slice of an Arrow array would take the whole along."""
+    if isinstance(value, tuple):
+        return tuple(map(_compact, value))
+    return pa.concat_arrays([value]) if isinstance(value, pa.Array) else value
 
 
 def _is_small(value: Any) -> bool:

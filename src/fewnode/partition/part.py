@@ -71,7 +71,8 @@ def read_part(plan: Plan, link: Link) -> tuple[Graph, Shard]:
             adjacency = sp.csr_array(adjacency.maximum(shards.transposed(adjacency)))
         n_edges = shards.total(adjacency.nnz) // (1 if directed else 2)
     way = "directed" if directed else "undirected"
-    notes.append(f"{n_nodes:,} nodes, {n_edges:,} {way} edges (from {n_records:,} rows)")
+    merged = f" (from {n_records:,} rows)" if n_records != n_edges else ""
+    notes.append(f"{n_nodes:,} nodes, {n_edges:,} {way} edges{merged}")
     features = None if matrix is None else _own_features(matrix, start, stop)
     return GraphPart(ids, adjacency, directed, columns, features, tuple(notes)).select(*plan.selection), shard
 
