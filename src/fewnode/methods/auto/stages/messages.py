@@ -15,6 +15,8 @@ from fewnode.methods.auto.views.store import row_blocks
 LABEL_STEPS = 10
 # Added to the neighbours' mean probabilities before their log is taken.
 FLOOR = 0.03
+# All the views of this many nodes stay in the cache.
+VIEWS_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ def pass_messages(batch: Batch, start: Supervised, trained: SelfTrained) -> Mess
     nearby, strength = _propagate_labels(batch, given, held)
 
     logits, chances = (views.empty_field(size, n_classes) for _ in range(2))
-    for rows in row_blocks(n_nodes):
+    for rows in row_blocks(n_nodes, VIEWS_AT_ONCE):
         own = trained.rule.logits(views.values[rows].float(), start.forest[rows].permute(1, 2, 0))
         logits[rows], chances[rows] = own.permute(2, 0, 1), own.softmax(1).permute(2, 0, 1)
     # The gates learn what to make of the messages; they do not shape them.

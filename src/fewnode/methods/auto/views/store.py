@@ -39,8 +39,9 @@ def walked_width(width: int, dtype: torch.dtype) -> int:
     return width - spilled if spilled <= SPILL * width else width
 
 
-def row_blocks(count: int) -> list[slice]:
-    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE)]
+def row_blocks(count: int, size: int | None = None) -> list[slice]:
+    size = size or ROWS_AT_ONCE
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def kept_if_small(source: Source, count: int) -> Source:
