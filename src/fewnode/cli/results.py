@@ -10,6 +10,8 @@ from fewnode.cli.options import OUTPUT, option
 from fewnode.core.errors import InputError
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from fewnode.methods.model import Fitted
     from fewnode.report.summary import Summary
     from fewnode.tables.graph import Graph
@@ -70,9 +72,24 @@ class ResultOptions:
 
     def write(self, fitted: "Fitted", graph: "Graph", nodes: list[str] | None) -> None:
         """`graph` is as it was read, for a copy of it. `nodes` limits the output, which keeps its order."""
+        from fewnode.io.write import write_table
+
+        # Writing takes memory, so the probabilities are let go first.
+        result, summary = self._results(fitted, graph, nodes)
+        write_table(result, self.out, graph)
+        print_summary(summary)
+        if self.rank is not None and self.precision is not None:
+            share = f"{self.precision:.0%} or more"
+            note(f"Listed {len(result):,} nodes, of which {share} should be {self.rank!r}.")
+        notes(f"Wrote {path}." for path in (self.out, self.report) if path is not None)
+
+    def _results(
+        self, fitted: "Fitted", graph: "Graph", nodes: list[str] | None
+    ) -> "tuple[pa.Table, Summary]":
+        """The table and the summary. Writes the report."""
         import numpy as np
 
-        from fewnode.io.write import prediction_table, write_table
+        from fewnode.io.write import prediction_table
         from fewnode.report.summary import summarise
 
         listed = None if nodes is None else graph.ids.values(np.unique(fitted.prepared.rows(nodes)))
@@ -95,13 +112,7 @@ class ResultOptions:
             from fewnode.report.page import write_report
 
             write_report(fitted, self.report, prediction)
-        write_table(result, self.out, graph)
-        print_summary(summarise(fitted, prediction))
-        if self.rank is not None and self.precision is not None:
-            note(
-                f"Listed {len(shown):,} nodes, of which {self.precision:.0%} or more should be {self.rank!r}."
-            )
-        notes(f"Wrote {path}." for path in (self.out, self.report) if path is not None)
+        return result, summarise(fitted, prediction)
 
 
 def print_summary(summary: "Summary") -> None:
