@@ -1,12 +1,14 @@
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from ipaddress import ip_address
 from threading import Barrier, BrokenBarrierError
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from fewnode.datasets.generated import generate_graph
@@ -95,6 +97,27 @@ def threads_as_cluster(on_threads, monkeypatch):
     monkeypatch.setattr("fewnode.partition.stretches.BLOCK_BYTES", 4_000)
     monkeypatch.setattr("fewnode.partition.excerpt.SAMPLE", 50)
     monkeypatch.setattr("fewnode.partition.part.RECORDS_A_TURN", 300)
+
+
+@pytest.fixture
+def check_stays_on_loopback():
+    """Of this process and its children, but for what earlier tests left open, such as a model's download."""
+
+    def ours():
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            # Ray's workers come and go.
+            with suppress(psutil.NoSuchProcess):
+                yield " ".join(process.cmdline()), {(s.laddr, s.raddr) for s in process.net_connections()}
+
+    def check():
+        commands, sockets = zip(*ours(), strict=True)
+        hosts = [ip_address(end.ip) for ends in set().union(*sockets) - earlier for end in ends if end]
+        assert hosts
+        assert all((getattr(host, "ipv4_mapped", None) or host).is_loopback for host in hosts)
+        assert not any("dashboard.py" in command for command in commands)
+
+    earlier = set().union(*(sockets for _, sockets in ours()))
+    return check
 
 
 @pytest.fixture

@@ -61,10 +61,14 @@ def columns_of_every_type(files):
         text=['says "' + ",\n".join(f"word{word}" for word in row) + '"' for row in words],
         size=np.where(files.rng.random(400) < 0.1, np.nan, files.rng.normal(files.targets, 2)),
         town=[f"t{each}" for each in files.targets + files.rng.integers(0, 4, 400)],
+        joined=[f"{1 + row * 28 // 400}/0{1 + row % 9}/2020" for row in range(400)],
+        tags=[f"a{row[0] % 7}|b{row[1] // 20}" for row in words],
+        place=[f"[{row[0] / 7:.2f}, {row[1] / 9:.2f}]" for row in words],
         serial=np.arange(400),
         label=files.classes,
     )
-    save(nodes[:390], "nodes.csv", sep=";", decimal=",")
+    # The last worker has only nodes that the table lacks.
+    save(nodes[:250], "nodes.csv", sep=";", decimal=",")
     return f"{USUAL} --with-column town --precision 0.9"
 
 
@@ -98,6 +102,13 @@ def long_tailed_weights(files):
     return USUAL
 
 
+def several_small_files(files):
+    edges = files.edges.assign(weight=files.rng.integers(1, 4, len(files.edges)))
+    edges[:700].to_parquet("edges-1.parquet")
+    save(edges[700:], "edges-2.csv")
+    return "edges-1.parquet edges-2.csv --labels labels.csv"
+
+
 def islands_and_unusual_names(files):
     save(files.edges[:220].set_axis(["citing", "cited"], axis=1).assign(type="cites"), "edges.csv")
     save(pd.DataFrame({"remark": "none", "code name": files.nodes.id}), "nodes.csv")
@@ -121,6 +132,7 @@ def ids_that_lost_their_zeros(files):
         (packed_parts, "out.jsonl"),
         (numbered_without_header, "out.csv"),
         (long_tailed_weights, "out.csv"),
+        (several_small_files, "out.csv"),
         (islands_and_unusual_names, "out.csv"),
         (ids_that_lost_their_zeros, "out.csv"),
     ],

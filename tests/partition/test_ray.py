@@ -2,13 +2,11 @@
 
 import socket
 from dataclasses import dataclass
-from ipaddress import ip_address
 from pathlib import Path
 from threading import Thread
 from time import sleep
 
 import pandas as pd
-import psutil
 import pytest
 
 import fewnode
@@ -34,15 +32,6 @@ COMMAND = [
 
 def check_equals_local(name):
     pd.testing.assert_frame_equal(pd.read_csv(name), pd.read_csv("local.csv"), atol=1e-4)
-
-
-def check_stays_on_loopback(earlier):
-    ours = [child for child in psutil.Process().children(recursive=True) if child not in earlier]
-    ends = [end for process in ours for each in process.net_connections() for end in (each.laddr, each.raddr)]
-    hosts = [ip_address(end.ip) for end in ends if end]
-    assert hosts
-    assert all((getattr(host, "ipv4_mapped", None) or host).is_loopback for host in hosts)
-    assert not any("dashboard.py" in " ".join(process.cmdline()) for process in ours)
 
 
 def check_a_killed_node_loses_nothing(nodes, folder):
@@ -99,14 +88,15 @@ def check_gpus_are_asked_for(nodes):
         assert list(given) == [1, 0]
 
 
-def test_three_ray_nodes_give_the_local_result_though_one_is_killed(files, tmp_path, capsys, monkeypatch):
+def test_three_ray_nodes_give_the_local_result_though_one_is_killed(
+    files, tmp_path, capsys, monkeypatch, check_stays_on_loopback
+):
     """One test, so that parallel test runs start one cluster."""
     # Ray would take a quarter of a minute to give a node up.
     for name, value in {"initial_delay_ms": 0, "period_ms": 500, "failure_threshold": 3}.items():
         monkeypatch.setenv(f"RAY_health_check_{name}", str(value))
     files.edges.to_parquet("edges.parquet", row_group_size=200)
     assert run([*COMMAND, "--out", "local.csv"]) == 0
-    earlier = psutil.Process().children(recursive=True)
 
     with loopback_cluster(3) as nodes:
         assert (
@@ -125,7 +115,7 @@ def test_three_ray_nodes_give_the_local_result_though_one_is_killed(files, tmp_p
         )
         assert "among the cluster's workers (3)" in capsys.readouterr().err
         check_equals_local("out.csv")
-        check_stays_on_loopback(earlier)
+        check_stays_on_loopback()
         check_a_killed_node_loses_nothing(nodes, tmp_path)
         check_gpus_are_asked_for(nodes)
 

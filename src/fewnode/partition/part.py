@@ -113,6 +113,6 @@ def _own_edges(read: Edges, shard: Shard) -> Edges:
         sent = [turn.take(owners == rank) for rank in range(shard.link.size)]
         # A copy frees the link's memory for the next turn.
         received += deepcopy(shard.link.swap(sent))
-    columns = zip(*((part.sources, part.targets, part.weights) for part in received), strict=True)
-    sources, targets, *weighted = (np.concatenate(parts) for parts in columns if parts[0] is not None)
-    return Edges(sources, targets, *weighted)
+    # `Edges.joined` would add a column of types.
+    columns = (name for name in ("sources", "targets", "weights") if getattr(read, name) is not None)
+    return Edges(**{name: shards.stacked([getattr(part, name) for part in received]) for name in columns})

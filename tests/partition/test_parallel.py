@@ -4,11 +4,9 @@ import os
 import signal
 import sys
 from dataclasses import dataclass
-from ipaddress import ip_address
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from fewnode.core.errors import InputError
@@ -33,22 +31,6 @@ def test_a_missing_ray_names_the_extra(monkeypatch):
         pass
 
 
-def already_open():
-    """What earlier tests left in this process, such as the connection of a model's download."""
-    here = psutil.Process()
-    return here.children(recursive=True), {(each.laddr, each.raddr) for each in here.net_connections()}
-
-
-def check_listens_on_loopback_only(earlier_processes, earlier_sockets):
-    ours = [child for child in psutil.Process().children(recursive=True) if child not in earlier_processes]
-    sockets = [socket for process in (psutil.Process(), *ours) for socket in process.net_connections()]
-    sockets = [each for each in sockets if (each.laddr, each.raddr) not in earlier_sockets]
-    hosts = [ip_address(address.ip) for each in sockets for address in (each.laddr, each.raddr) if address]
-    assert hosts
-    assert all((getattr(host, "ipv4_mapped", None) or host).is_loopback for host in hosts)
-    assert not any("dashboard.py" in " ".join(process.cmdline()) for process in ours)
-
-
 def check_shared_arguments_arrive_from_the_object_store():
     def total(matrix, column):
         return matrix[:, column].sum(), matrix.flags.writeable, os.getpid()
@@ -68,7 +50,7 @@ def check_a_job_that_always_kills_its_worker_spares_the_rest():
     assert list(results) == ["lost", "done"]
 
 
-def test_ray_gives_the_local_results_though_a_worker_is_killed(tmp_path):
+def test_ray_gives_the_local_results_though_a_worker_is_killed(tmp_path, check_stays_on_loopback):
     """One test, so that parallel test runs start one cluster."""
     pytest.importorskip("ray")
 
@@ -87,10 +69,9 @@ def test_ray_gives_the_local_results_though_a_worker_is_killed(tmp_path):
     expected = benchmark(dataset, {"a": "label-propagation", "b": "poisson"}, protocols)
     methods = {"a": DiesOnce(marker=str(marker)), "b": "poisson"}
 
-    earlier = already_open()
     with cluster("local"):
         check_shared_arguments_arrive_from_the_object_store()
-        check_listens_on_loopback_only(*earlier)
+        check_stays_on_loopback()
         found = benchmark(dataset, methods, protocols, cache=tmp_path / "cache")
         check_a_job_that_always_kills_its_worker_spares_the_rest()
 
