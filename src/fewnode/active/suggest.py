@@ -14,7 +14,7 @@ from fewnode.labels.table import LabelTable
 from fewnode.methods.model import Fitted, Prepared
 from fewnode.methods.registry import make_method
 from fewnode.methods.tasks import Nodes
-from fewnode.ops.cover import covering_points
+from fewnode.ops.cover import covering_points, greedy_cover
 from fewnode.ops.noise import sample_rows
 from fewnode.questions import answer
 
@@ -24,8 +24,6 @@ POOL, DOUBT_POOL = 12_000, 3_000
 # With fewer labels a class than this, or beyond this many picks, a fit's doubt says too little.
 LABELS_BEFORE_DOUBT, MOST_BY_DOUBT = 2, 300
 SIMILARITY_POWER, DOUBT_POWER = 12, 3
-# After each pick, the gains of only this many leaders are worked out anew. The others' can only have fallen.
-LEADERS = 96
 NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -104,11 +102,7 @@ class Pool:
         return np.array(list(dict.fromkeys(self.rows[free[nearest]])))
 
     def _by_doubt(self, count: int, given: np.ndarray, fitted: Fitted, skipped: np.ndarray) -> np.ndarray:
-        """Greedily, the node i with the largest sum over j of w_j max(0, s_ij - c_j).
-
-        s is the similarity, c_j the largest similarity of j to a label or an earlier pick, and w_j the
-        doubt about j, which counts for more in a class with few labels.
-        """
+        """The nodes that cover the most doubt, which counts for more in a class with few labels."""
         rows, points = self.rows[:DOUBT_POOL], self.points[:DOUBT_POOL]
         if not len(rows):
             return NO_ROWS
@@ -118,17 +112,10 @@ class Pool:
         nearest = torch.stack([(points @ block.T).amax(1) for block in self._embed(given).split(1_024)]).amax(
             0
         )
-        covered, similarity = nearest.relu_() ** SIMILARITY_POWER, self._similarity
-        gains = torch.cat([(block - covered).relu_() @ weights for block in similarity.split(LEADERS)])
-        gains[torch.from_numpy(np.isin(rows, np.concatenate([given, skipped])))] = 0
-        picks: list[int] = []
-        while len(picks) < count and gains.max() > 0:
-            leaders = gains.topk(min(LEADERS, int((gains > 0).sum()))).indices
-            gains[leaders] = (similarity[leaders] - covered).relu_() @ weights
-            picks.append(int(leaders[gains[leaders].argmax()]))
-            gains[picks[-1]] = 0
-            covered = torch.maximum(covered, similarity[picks[-1]])
-        return rows[picks]
+        taken = torch.from_numpy(np.isin(rows, np.concatenate([given, skipped])))
+        return rows[
+            greedy_cover(self._similarity, nearest.relu_() ** SIMILARITY_POWER, weights, taken, count)
+        ]
 
     @cached_property
     def _similarity(self) -> Tensor:

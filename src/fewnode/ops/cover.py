@@ -6,6 +6,8 @@ from torch.nn.functional import normalize
 
 GREEDY_AMONG, GREEDY_PICKS = 1_200, 200
 ROUNDS = 6
+# After each pick, the gains of only this many leaders are worked out anew. The others' can only have fallen.
+LEADERS = 96
 
 
 def covering_points(points: Tensor, covered: Tensor, count: int) -> Tensor:
@@ -28,6 +30,25 @@ def covering_points(points: Tensor, covered: Tensor, count: int) -> Tensor:
         chosen.append((points @ centre + taken).argmax())
         taken[chosen[-1]] = -torch.inf
     return torch.stack(chosen)
+
+
+def greedy_cover(
+    similarity: Tensor, covered: Tensor, weights: Tensor, taken: Tensor, count: int
+) -> list[int]:
+    """Up to `count` times, the point i not `taken` with the largest sum over j of w_j max(0, s_ij - c_j).
+
+    c_j starts at `covered`, and rises to j's similarity to each pick.
+    """
+    gains = torch.cat([(block - covered).relu_() @ weights for block in similarity.split(LEADERS)])
+    gains[taken] = 0
+    picks: list[int] = []
+    while len(picks) < count and gains.max() > 0:
+        leaders = gains.topk(min(LEADERS, int((gains > 0).sum()))).indices
+        gains[leaders] = (similarity[leaders] - covered).relu_() @ weights
+        picks.append(int(leaders[gains[leaders].argmax()]))
+        gains[picks[-1]] = 0
+        covered = torch.maximum(covered, similarity[picks[-1]])
+    return picks
 
 
 def _starts(points: Tensor, served: Tensor, count: int) -> list[int]:
