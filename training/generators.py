@@ -93,6 +93,32 @@ def documents(rng):
     return Graph.from_arrays(joined(sources, ends, size), features if rng.random() < 0.9 else None), targets
 
 
+def profiles(rng):
+    """People or pages with tags. Each class has words of its own, and links are many or few, and loose."""
+    size = int(rng.choice([250, 900, 1_400, 1_800]))
+    n_classes = min(int(rng.choice([2, 3, 4, 5, 6, 8, 10, 15, 20])), size // 40)
+    targets = classes(size, n_classes, rng.choice([1, 3, 100, 100]), rng)
+    # Some classes are hard to tell from another, and some nodes write like another class.
+    dialects = np.eye(n_classes) + rng.choice([0, 0, 1.5]) * rng.dirichlet(np.full(n_classes, 0.1), n_classes)
+    written = np.where(
+        rng.random(size) < rng.choice([0.02, 0.06, 0.15, 0.4]), rng.permutation(targets), targets
+    )
+    topics = rng.gamma(0.05, size=(n_classes + 12, 2_000)) / np.arange(50, 2_050)
+    topics /= topics.sum(1, keepdims=True)
+    share = rng.beta(2, rng.choice([3, 6, 12, 25]), (size, 1))
+    interests = rng.dirichlet(np.full(12, rng.choice([0.2, 1, 5])), size)
+    own = (dialects / dialects.sum(1, keepdims=True))[written]
+    rates = np.hstack([share * own, (1 - share) * interests]) @ topics
+    lengths = rng.choice([10, 25, 60, 120]) * np.exp(rng.uniform(0.3, 1) * rng.normal(size=(size, 1)))
+    features = sp.csr_array(rng.random(rates.shape) < rates * lengths)
+    appeal = rng.uniform(0, 2.5) * (targets[:, None] == targets) + rng.uniform(0.5, 1.5) * rng.normal(
+        size=size
+    )
+    appeal += rng.choice([0, 0, 8]) * interests @ interests.T
+    links = joined(*pick_neighbours(appeal.astype(np.float32), rng.choice([2, 5, 15, 30]), rng), size)
+    return Graph.from_arrays(links, features), targets
+
+
 def accounts(rng):
     """A table with links. The class, often rare, follows a few columns of a node or of its neighbours."""
     size, width = int(rng.choice([600, 1_500, 2_200])), int(rng.choice([2, 4, 6, 10, 20, 60]))
@@ -119,7 +145,7 @@ def accounts(rng):
         ]
     scores -= scores.mean(0)
     scores /= scores.std(1).mean() + 1e-9
-    scores += rng.choice([0.1, 0.4, 1, 2, 4, 8]) * rng.gumbel(size=scores.shape)
+    scores += rng.choice([0.1, 0.4, 1, 2, 2, 4, 8]) * rng.gumbel(size=scores.shape)
     shares = (rng.dirichlet(np.full(n_classes, rng.choice([0.7, 3]))) + 0.025) * size
     for step in np.linspace(0.5, 0.02, 60) * scores.std():
         scores += step * np.log(shares / (np.bincount(scores.argmax(1), minlength=n_classes) + 1))

@@ -2,18 +2,21 @@
 
 import numpy as np
 import torch
+from loop import suggested
+from torch.nn.functional import normalize
 
 from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.views.catalogue import NAMES
 
 # Answers that are no class of the task: one that is not known or is given, and one of a class without labels.
 IGNORED, OTHER = -1, -2
-SHOTS = {1: 0.25, 2: 0.08, 3: 0.09, 5: 0.24, 10: 0.1, 20: 0.2, 60: 0.04}
-MOST_LABELS, POOL, ASKED = 320, 800, 320
-# How often a task has each trait.
-FAINT, MERGED, ONE_AGAINST_REST, EPISODES = 0.05, 0.05, 0.06, 0.1
-MISSING_CLASSES, WRONG_LABELS = 0.3, 0.1
-DRAWS = {"equal": 0.56, "random": 0.25, "picked": 0.12, "doubted": 0.07}
+SHOTS = {1: 0.25, 2: 0.08, 3: 0.1, 5: 0.22, 10: 0.1, 20: 0.2, 60: 0.04, 150: 0.01}
+MOST_LABELS, MOST_DRAWN, POOL, ASKED = 480, 320, 800, 320
+MOST_SUGGESTED_CLASSES = 20
+# How often a task has each trait. Typical labels are clear examples of their classes, as people tend to pick.
+FAINT, MERGED, ONE_AGAINST_REST, EPISODES = 0.06, 0.05, 0.06, 0.08
+MISSING_CLASSES, WRONG_LABELS, TYPICAL = 0.25, 0.08, 0.08
+DRAWS = {"equal": 0.56, "random": 0.23, "picked": 0.1, "suggested": 0.11}
 
 
 def choose(chances, rng):
@@ -29,7 +32,7 @@ def relabelled(views, targets, rng):
         scores = (
             rng.uniform(0, 2) * scores
             + rng.gumbel(size=scores.shape)
-            + 0.5 * rng.normal(size=scores.shape[1])
+            + rng.choice([0.2, 0.5, 2]) * rng.normal(size=scores.shape[1])
         )
         changed = scores.argmax(1)
     elif chance < FAINT + MERGED:
@@ -48,16 +51,21 @@ def members_of(targets):
     ]
 
 
-def draw_task(views, targets, rng, typical=0.0):
-    """`typical` is how often the labels are clear examples of their classes, as people tend to pick."""
+def draw_task(views, targets, rng, size):
+    """A batch of `size` tasks, or of more if they are episodes."""
     members = members_of(relabelled(views, targets, rng))
     large = [rows for rows in members if len(rows) >= 25]
     if len(large) >= 2 and rng.random() < EPISODES:
-        return episodes(views, large, rng)
-    return whole_graph(views, members, rng, typical)
+        return episodes(views, large, rng, 4 * size)
+    draw = choose(DRAWS, rng)
+    if draw == "suggested" and len(members) <= MOST_SUGGESTED_CLASSES:
+        rows, truth = suggested_labels(views, members, rng)
+        if truth.max() > 0:
+            return whole_graph(views, rows, truth, rng)
+    return whole_graph(views, *drawn_labels(views, members, draw, rng, size), rng)
 
 
-def label_counts(sizes, rng):
+def label_counts(sizes, draw, rng):
     """Labels a class: equal, as a random draw gives them, or as a person picks. Some classes get none."""
     labelled = np.ones(len(sizes), dtype=bool)
     if len(sizes) > 2 and rng.random() < MISSING_CLASSES:
@@ -65,45 +73,52 @@ def label_counts(sizes, rng):
             rng.permutation(len(sizes))
             < np.clip(len(sizes) * rng.uniform(0.45, 0.95), 2, len(sizes) - 1) // 1
         )
-    draw, shots = choose(DRAWS, rng), min(choose(SHOTS, rng), MOST_LABELS // labelled.sum())
+    shots = min(choose(SHOTS, rng), MOST_LABELS // labelled.sum())
     counts = shots * labelled
     if draw == "random":
-        shares, total = sizes * labelled, int(np.exp(rng.uniform(np.log(12), np.log(MOST_LABELS))))
+        shares, total = sizes * labelled, int(np.exp(rng.uniform(np.log(12), np.log(MOST_DRAWN))))
         counts = rng.multinomial(max(total, 2 * labelled.sum()), shares / shares.sum())
         # Someone who has met only one class goes on until they find another.
         counts[np.argsort(-shares)[:2]] = counts[np.argsort(-shares)[:2]].clip(1)
-    if draw in ("picked", "doubted"):
+    if draw == "picked":
         counts = labelled * max(shots, 2) * (sizes / sizes.mean()) ** rng.choice([0, 0, 0.5])
         counts = np.ceil(counts * np.exp(rng.uniform(0.1, 0.7) * rng.normal(size=len(sizes)))).astype(int)
-    return np.minimum(counts, sizes // 2), draw
+    return np.minimum(counts, sizes // 2)
 
 
-def likeness(views, members):
-    """(n, c): each node's cosine to each class's true centre."""
-    points = views.values[:, NAMES.index("diffused")]
-    centres = torch.nn.functional.normalize(torch.stack([points[rows].sum(0) for rows in members]))
-    return points @ centres.T
+def truth_of(n_nodes, members, labelled):
+    """Each node's answer, where only the classes that are `labelled` have a number."""
+    truth = np.full(n_nodes, IGNORED)
+    for own, has_labels, target in zip(members, labelled, np.cumsum(labelled) - 1, strict=True):
+        truth[own] = target if has_labels else OTHER
+    return truth
 
 
-def whole_graph(views, members, rng, typical, size=2):
-    counts, draw = label_counts(np.array([len(rows) for rows in members]), rng)
-    truth, favour = np.full(len(views.values), IGNORED), np.ones(len(views.values))
-    for own, count, target in zip(members, counts, np.cumsum(counts > 0) - 1, strict=True):
-        truth[own] = target if count else OTHER
-    if draw == "doubted":
-        # A labelling loop asks most of all near the classes' borders.
-        favour = (1.1 - (8 * likeness(views, members)).softmax(1).amax(1)).double().numpy()
-    if typical and rng.random() < typical:
-        favour = (rng.uniform(2, 8) * likeness(views, members).amax(1)).exp().double().numpy()
-    if draw == "picked" and rng.random() < 0.4:
-        favour += views.degrees.numpy()
+def drawn_labels(views, members, draw, rng, size):
+    """Rows (size, l), and the answers."""
+    counts = label_counts(np.array([len(rows) for rows in members]), draw, rng)
+    by_degree = draw == "picked" and rng.random() < 0.4
+    typicality = rng.uniform(2, 8) * (rng.random() < TYPICAL)
+    drawn = []
+    for rows, count in zip(members, counts, strict=True):
+        favour = 1 + by_degree * views.degrees[rows].double()
+        if typicality:
+            points = views.values[rows, NAMES.index("diffused")]
+            favour *= (typicality * points @ normalize(points.sum(0), dim=0)).exp()
+        keys = favour.log().numpy() + rng.gumbel(size=(size, len(rows)))
+        drawn.append(rows[np.argsort(-keys)[:, :count]])
+    return np.hstack(drawn), truth_of(views.n_nodes, members, counts > 0)
 
-    def pick(rows, count):
-        return rng.choice(rows, count, replace=False, p=favour[rows] / favour[rows].sum())
 
-    rows = np.stack([np.concatenate(list(map(pick, members, counts))) for _ in range(size)])
+def suggested_labels(views, members, rng):
+    count = min(len(members) * rng.choice([2, 3, 4, 6, 10, 15, 25]), MOST_DRAWN // 2)
+    rows = suggested(views, truth_of(views.n_nodes, members, np.ones(len(members), bool)), count, rng)
+    return rows[None], truth_of(views.n_nodes, members, [np.isin(rows, own).any() for own in members])
+
+
+def whole_graph(views, rows, truth, rng):
     given = truth[rows]
-    if np.median(counts) >= 3 and rng.random() < WRONG_LABELS:
+    if np.median(np.bincount(given[0])) >= 3 and rng.random() < WRONG_LABELS:
         for labels in given:
             swapped = rng.permutation(len(labels))[: max(2, len(labels) // 7)]
             labels[swapped] = labels[rng.permutation(swapped)]
@@ -114,7 +129,7 @@ def whole_graph(views, members, rng, typical, size=2):
     return Batch(views, rows, given, pool, whole_graph=np.mean(truth != IGNORED) > 0.9), pool[:ASKED], answers
 
 
-def episodes(views, members, rng, size=8):
+def episodes(views, members, rng, size):
     """A few classes among others, with balanced or skewed queries, judged jointly or each alone."""
     ways, shots = min(len(members), rng.choice([2, 2, 5])), rng.choice([1, 1, 3, 5])
     skewed, drawn = rng.random() < 0.3, []

@@ -1,74 +1,86 @@
 """Trains the weights of `auto`. Fold 0 is the one that ships. Usage: train.py [FOLD ...]."""
 
 import sys
-from collections import deque
 from copy import deepcopy
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from folds import FOLDS
-from generators import accounts, block_model, documents, islands, regions
+from generators import accounts, block_model, documents, islands, profiles, regions
 from pieces import KINDS, altered
 from safetensors.torch import save_file
-from tasks import ASKED, IGNORED, OTHER, draw_task
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
+from strangers import with_strangers
+from tasks import ASKED, IGNORED, OTHER, draw_task, members_of
+from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, one_hot
 from typed_graphs import shared_neighbours
 
 from fewnode.datasets import SUITE, load_dataset
 from fewnode.features.encoder import Encoder
 from fewnode.methods.auto.network import Network, Solution
-from fewnode.methods.auto.stages.novelty import Novelty
+from fewnode.methods.auto.stages.evidence import Scored
 from fewnode.methods.auto.views.build import build_views
 
 # How many graphs each generator makes, and how often each is drawn, beside the weights of `pieces.KINDS`.
-GENERATED = {documents: 100, accounts: 48, block_model: 36, shared_neighbours: 16, regions: 12}
-GENERATED_WEIGHT, EASY = 0.45, 40
-TASKS_A_STEP = 2
+GENERATED = {
+    documents: 120,
+    profiles: 50,
+    accounts: 80,
+    block_model: 50,
+    shared_neighbours: 24,
+    regions: 14,
+    islands: 24,
+}
+GENERATED_WEIGHT = 0.4
+# Tasks in a batch, all on one graph, and batches in a step.
+BATCH_SIZE, BATCHES_A_STEP = 3, 2
 # All folds start from one classifier that has met only generated graphs.
-PRETRAINING = {"steps": 1_500, "rate": 0.006}
-TUNING_STEPS, TUNING_RATE = (3_000, 3_000, 2_000), 0.004
-# The calibrator learns from this many of the tuning's last batches.
-RECORDED = (4_000, 4_000, 3_000)
-CALIBRATION_STEPS, DETECTION_STEPS = 800, 1_000
+PRETRAINING, TUNING = {"steps": 2_200, "rate": 0.006}, {"steps": 3_300, "rate": 0.004}
+# The calibrator also meets graphs with strangers: so many of each generator's, and these pieces.
+WITH_STRANGERS = {documents: 30, profiles: 12, block_model: 8, islands: 12}
+PIECES_WITH_STRANGERS = [("plain", 1.0), ("skewed", 1.0), ("embedded", 0.4)]
+RECORDS, RECORDS_WITH_STRANGERS, CALIBRATION_STEPS = 4_000, 400, 3_400
 # A task counts as incomplete from this share of nodes in classes without labels.
 NOTICEABLE = 0.05
 # Such tasks are drawn more often than users are thought to bring them, and so weigh less.
-INCOMPLETE_WEIGHT = 0.3
-# The detector learns from this many nodes a task and batches; in this share, the labels are typical nodes.
-DETECTED, DETECTION_TASKS, TYPICAL = 64, 4_000, 0.15
+INCOMPLETE_WEIGHT = 0.7
 
 
-def example(source, weight, graph, targets):
-    features = Encoder.fit_transform(graph)[1]
-    return source, weight, build_views(graph, features, seed=100, device=torch.device("cpu")), targets
+def labelled_graphs(names, generated, pieces, first_seed=0):
+    for number, (make, copies) in enumerate(generated.items(), first_seed):
+        for seed in range(copies):
+            yield "generated", GENERATED_WEIGHT, *make(np.random.default_rng([number, seed]))
+    for name in names:
+        data, rng = load_dataset(name), np.random.default_rng(first_seed + SUITE.index(name))
+        yield from ((name, weight, *altered(data, kind, rng)) for kind, weight in pieces)
 
 
-def easy_examples():
-    """Only the detector needs these: elsewhere a missing class is never plain to see."""
-    return [
-        example("generated", GENERATED_WEIGHT, *islands(np.random.default_rng(seed))) for seed in range(EASY)
-    ]
+def prepared(graphs):
+    """(source, weight, views, targets) for each (source, weight, graph, targets) that has two classes."""
+    for source, weight, graph, targets in graphs:
+        if len(members_of(targets)) > 1:
+            features = Encoder.fit_transform(graph)[1]
+            yield source, weight, build_views(graph, features, seed=100, device=torch.device("cpu")), targets
 
 
 def examples(names):
-    """(source, weight, views, targets) for each training graph."""
-    for number, (make, copies) in enumerate(GENERATED.items()):
-        for seed in range(copies):
-            yield example("generated", GENERATED_WEIGHT, *make(np.random.default_rng([number, seed])))
-    for name in names:
-        data, rng = load_dataset(name), np.random.default_rng(SUITE.index(name))
-        yield from (example(name, weight, *altered(data, kind, rng)) for kind, weight in KINDS)
+    return prepared(labelled_graphs(names, GENERATED, KINDS))
 
 
-def tasks(graphs, rng, **traits):
+def examples_with_strangers(names):
+    graphs, rng = labelled_graphs(names, WITH_STRANGERS, PIECES_WITH_STRANGERS, 100), np.random.default_rng(0)
+    return prepared((source, weight, *with_strangers(*rest, rng)) for source, weight, *rest in graphs)
+
+
+def tasks(graphs, rng):
     weights = np.array([weight for _, weight, _, _ in graphs])
     while True:
-        yield draw_task(*graphs[rng.choice(len(graphs), p=weights / weights.sum())][2:], rng, **traits)
+        yield draw_task(*graphs[rng.choice(len(graphs), p=weights / weights.sum())][2:], rng, BATCH_SIZE)
 
 
-def descend(module, losses, *, steps, rate, tasks_a_step=TASKS_A_STEP, clip=2.0, decay=0.1):
-    """AdamW on gradients that are clipped task by task, so that no one hopeless task steers."""
+def descend(module, losses, *, steps, rate, batches_a_step=BATCHES_A_STEP, clip=2.0, decay=0.1):
+    """AdamW on gradients that are clipped batch by batch, so that no one hopeless task steers."""
     parameters = list(module.train().parameters())
     groups = [
         {"params": [part for part in parameters if part.dim() > 1], "weight_decay": decay},
@@ -80,7 +92,7 @@ def descend(module, losses, *, steps, rate, tasks_a_step=TASKS_A_STEP, clip=2.0,
     )
     for _ in range(steps):
         total = 0
-        for _ in range(tasks_a_step):
+        for _ in range(batches_a_step):
             parts = torch.autograd.grad(next(losses), parameters, materialize_grads=True)
             gradient = torch.cat([part.flatten() for part in parts])
             total = total + gradient / (gradient.norm() / clip).clamp(min=1)
@@ -93,103 +105,91 @@ def descend(module, losses, *, steps, rate, tasks_a_step=TASKS_A_STEP, clip=2.0,
     module.eval()
 
 
-def classifier_loss(solution, asked, answers):
+def classifier_loss(classifier, batch, asked, answers):
     """Log loss, less a smooth accuracy that does not care how sure the scores are.
 
     Stage 2's logits get a little of the log loss too, since no gradient reaches them through the messages.
+    So do stage 1's, whose left-out chances the later stages read.
     """
+    solution = Solution(classifier, batch)
     logits, members = solution.logits(asked)
-    answers = answers.clamp(min=-1)
+    first = solution.trained.first[..., :ASKED] if batch.pool.numel() else members[:, 0]
+    answers = answers.clamp(min=IGNORED)
     sharp = (5 * logits / logits.var(1, correction=0).mean().add(1e-6).sqrt()).softmax(1)
     right = sharp.gather(1, answers.clamp(min=0)[:, None])[:, 0][answers >= 0]
-    final, own = (cross_entropy(scores, answers, ignore_index=-1) for scores in (logits, members[:, 0]))
-    return 0.8 * final + 0.2 * own - 1.5 * right.mean()
+    losses = (
+        cross_entropy(scores, answers, ignore_index=IGNORED) for scores in (logits, members[:, 0], first)
+    )
+    return (
+        sum(weight * loss for weight, loss in zip((0.7, 0.2, 0.1), losses, strict=True)) - 1.5 * right.mean()
+    )
 
 
-def train_classifier(classifier, stream, *, steps, rate, kept=0):
-    """Gives what stage 4 would have read of the last `kept` tasks, by when the weights have about settled."""
-    records = deque(maxlen=kept)
-
-    def losses():
-        for number, (batch, asked, answers) in enumerate(stream):
-            solution = Solution(classifier, batch, calibrated_on=ASKED)
-            if number >= steps * TASKS_A_STEP - kept:
-                records.append(record(solution, asked, answers))
-            yield classifier_loss(solution, asked, answers)
-
-    descend(classifier, losses(), steps=steps, rate=rate)
-    return records
+def train_classifier(classifier, stream, *, steps, rate):
+    descend(classifier, (classifier_loss(classifier, *task) for task in stream), steps=steps, rate=rate)
 
 
 @torch.no_grad()
-def record(solution, asked, answers):
+def record(classifier, batch, asked, answers):
+    """What stage 4 reads of a batch, and the answers. Of the pool it keeps only the nodes asked about."""
+    solution = Solution(classifier, batch)
     evidence = solution.evidence()
-    return evidence, evidence.pool if solution.pool.shape[-1] else solution.scored(asked), answers
+    if not batch.pool.numel():
+        return evidence, solution.scored(asked), answers
+    pool = evidence.pool
+    parts = pool.logits[..., :ASKED], pool.features[:, :ASKED], pool.memberships[..., :ASKED]
+    scored = Scored(*(part.clone() for part in parts))
+    return replace(evidence, pool=scored), scored, answers
+
+
+def calibrator_loss(calibrator, evidence, scored, answers):
+    """Among the labelled classes: the Brier score, some log loss, and the error of the expected accuracy.
+
+    Beside them, logistic losses of whether a node is in another class, and of whether a task has one.
+    """
+    calibration, known = calibrator.fit(evidence), answers >= 0
+    logits, other = calibrator(scored, calibration)
+    confidence, guesses = logits.softmax(1).max(1)
+    excess = ((confidence - (guesses == answers).float()) * known).sum(1) / known.sum(1).clamp(min=1)
+    logits, truth = logits.mT[known], answers[known]
+    brier = (logits.softmax(1) - one_hot(truth, logits.shape[1])).square().sum(1).mean()
+    loss = brier + 0.3 * (cross_entropy(logits, truth) + excess.abs().mean())
+    if not evidence.pool.logits.shape[2]:
+        return loss
+    strange = (answers == OTHER).float()
+    incomplete = (strange.mean(1, keepdim=True) > NOTICEABLE).float()
+    of_nodes = binary_cross_entropy(other[answers != IGNORED], strange[answers != IGNORED])
+    of_tasks = binary_cross_entropy_with_logits(calibration.incomplete, incomplete)
+    return loss + (INCOMPLETE_WEIGHT if incomplete.any() else 1) * (of_nodes + 0.15 * of_tasks)
 
 
 def train_calibrator(calibrator, records, rng, *, steps):
-    """The Brier score and a little log loss, on the nodes of labelled classes."""
-
-    def losses():
-        while True:
-            evidence, scored, answers = records[rng.integers(len(records))]
-            logits, truth = (
-                calibrator(scored, calibrator.fit(evidence)).mT[answers >= 0],
-                answers[answers >= 0],
-            )
-            brier = (logits.softmax(1) - one_hot(truth, logits.shape[1])).square().sum(1).mean()
-            yield brier + 0.25 * cross_entropy(logits, truth)
-
-    descend(calibrator, losses(), steps=steps, rate=0.006, tasks_a_step=6, clip=3.0)
+    drawn = iter(lambda: records[rng.integers(len(records))], None)
+    losses = (calibrator_loss(calibrator, *each) for each in drawn)
+    descend(calibrator, losses, steps=steps, rate=0.005, batches_a_step=6, clip=3.0)
 
 
-def sightings(stream, count):
-    """For `count` batches: the tasks' features, some nodes' features, which are in no class, and weights."""
-    parts, pooled = [], (task for task in stream if task[0].pool.numel())
-    for batch, asked, answers in islice(pooled, count):
-        novelty, some = Novelty(batch, batch.pool), torch.arange(DETECTED) % answers.shape[1]
-        other, weights = answers[:, some] == OTHER, (answers[:, some] != IGNORED) * 2 / len(answers)
-        parts.append((novelty.task, novelty.nodes(asked[..., some]).mT, other.float(), weights))
-    return [torch.cat(part) for part in zip(*parts, strict=True)]
-
-
-def train_detector(detector, tasks, features, other, weights, *, steps):
-    """Logistic losses: first of whether a task lacks a class, then of whether a node is in one."""
-    incomplete = (other.mean(1, keepdim=True) > NOTICEABLE).float()
-    weights = weights * torch.where(incomplete > 0, INCOMPLETE_WEIGHT, 1)
-
-    def of_tasks():
-        some = torch.randint(len(tasks), (1_024,))
-        odds = detector.incomplete(tasks[some])
-        return binary_cross_entropy_with_logits(odds, incomplete[some], weights[some].amax(1, keepdim=True))
-
-    descend(detector.incomplete, iter(of_tasks, None), steps=steps, rate=0.01, tasks_a_step=1, decay=0.3)
-
-    def of_nodes():
-        some, nodes = torch.randint(len(tasks), (512, 1)), torch.randint(DETECTED, (512, 6))
-        odds = detector(tasks[some[:, 0]], features[some, nodes])
-        return binary_cross_entropy_with_logits(odds, other[some, nodes], weights[some, nodes])
-
-    descend(detector.other, iter(of_nodes, None), steps=steps, rate=0.01, tasks_a_step=1)
+def train_fold(network, graphs, strange):
+    train_classifier(network.classifier, tasks(graphs, np.random.default_rng(1)), **TUNING)
+    stream = chain(
+        islice(tasks(graphs, np.random.default_rng(2)), RECORDS),
+        islice(tasks(strange, np.random.default_rng(3)), RECORDS_WITH_STRANGERS),
+    )
+    records = [record(network.classifier, *task) for task in stream]
+    train_calibrator(network.calibrator, records, np.random.default_rng(0), steps=CALIBRATION_STEPS)
 
 
 def main(numbers):
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    every, easy, pretrained = list(examples(SUITE)), easy_examples(), Network()
-    generated = [graph for graph in every if graph[0] == "generated"]
+    usual, strange, pretrained = list(examples(SUITE)), list(examples_with_strangers(SUITE)), Network()
+    generated = [graph for graph in usual if graph[0] == "generated"]
     train_classifier(pretrained.classifier, tasks(generated, np.random.default_rng(0)), **PRETRAINING)
     for number, (path, left_out) in enumerate(FOLDS.items()):
         if str(number) in numbers or not numbers:
             network = deepcopy(pretrained)
-            graphs = [graph for graph in every if graph[0] not in left_out]
-            stream, steps = tasks(graphs, np.random.default_rng(1)), TUNING_STEPS[number]
-            records = train_classifier(
-                network.classifier, stream, steps=steps, rate=TUNING_RATE, kept=RECORDED[number]
-            )
-            train_calibrator(network.calibrator, records, np.random.default_rng(0), steps=CALIBRATION_STEPS)
-            stream = tasks(graphs + easy, np.random.default_rng(2), typical=TYPICAL)
-            train_detector(network.detector, *sightings(stream, DETECTION_TASKS), steps=DETECTION_STEPS)
+            allowed = ([graph for graph in each if graph[0] not in left_out] for each in (usual, strange))
+            train_fold(network, *allowed)
             save_file(network.state_dict(), path)
 
 

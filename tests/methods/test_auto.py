@@ -162,7 +162,7 @@ def test_high_effort_averages_several_seeds(planted):
 
 def test_a_graph_that_cannot_fit_is_refused_with_what_it_needs(monkeypatch):
     monkeypatch.setattr("fewnode.core.limits.free_memory", lambda: 10**8)
-    with pytest.raises(fewnode.InputError, match=r"200,000 nodes needs about 0\.8 GB"):
+    with pytest.raises(fewnode.InputError, match=r"200,000 nodes needs about 0\.4 GB"):
         Auto().prepare(Graph.from_arrays(sp.eye_array(200_000, k=1)))
 
 

@@ -1,4 +1,5 @@
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,9 @@ def test_training_moves_every_weight(monkeypatch):
     before = {name: weight.clone() for name, weight in network.state_dict().items()}
     stream = train.tasks(list(train.examples([])), rng)
 
-    records = train.train_classifier(network.classifier, stream, steps=4, rate=0.01, kept=8)
+    train.train_classifier(network.classifier, stream, steps=4, rate=0.01)
+    records = [train.record(network.classifier, *task) for task in islice(stream, 8)]
     train.train_calibrator(network.calibrator, records, rng, steps=4)
-    train.train_detector(network.detector, *train.sightings(stream, 8), steps=4)
 
     for name, weight in network.named_parameters():
         assert weight.isfinite().all(), name

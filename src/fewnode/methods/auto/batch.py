@@ -1,7 +1,7 @@
 """Tasks of one shape as tensors, and what the gates are told of them.
 
 Shapes throughout `auto`: n nodes, b tasks, c classes, l labels, p pool nodes, r rows asked about, v views
-of width w, m members of an ensemble. Classes come before nodes, since a softmax over a short last
+of width w, m members of an ensemble, k clusters. Classes come before nodes, since a softmax over a short last
 dimension is many times slower. Only a field, which sparse products read, is (n, b, c).
 """
 
@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from fewnode.core import shards
 from fewnode.methods.auto.views.build import Views
-from fewnode.ops import shards
 
 # Leave-one-out evidence is read from at most about this many labels.
 CHECKED = 1_000
@@ -61,6 +61,11 @@ class Batch:
     def points(self) -> Tensor:
         """The labelled nodes' views, (b, l, v, w)."""
         return self.views.at(self.rows)
+
+    @cached_property
+    def pool_points(self) -> Tensor:
+        """The pool's views, ([b,] p, v, w)."""
+        return self.views.at(self.pool)
 
     @cached_property
     def totals(self) -> Tensor:

@@ -18,7 +18,7 @@ from fewnode.core.progress import track
 from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.network import WEIGHTS, Solution, load_network
 from fewnode.methods.auto.review import review_batch
-from fewnode.methods.auto.stages.novelty import N_NODE_FEATURES
+from fewnode.methods.auto.stages.anchor import Anchored
 from fewnode.methods.auto.stages.shares import impose_shares
 from fewnode.methods.auto.views.build import Views, build_views, memory_needed
 from fewnode.methods.auto.views.catalogue import EMBEDDED
@@ -146,16 +146,13 @@ class Auto(Method[list[Views], Answer]):
         require_room(device, needed, f"Fitting {n_classes:,} classes", "Merge some classes")
         network = load_network(self.weights, device)
         solution = Solution(network.classifier, batch)
-        calibration = network.calibrator.fit(solution.evidence())
+        calibrated = Anchored(network.calibrator, solution.evidence())
 
         def chances_at(rows: Tensor | slice) -> Tensor:
-            scored = solution.scored(rows)
-            other = torch.zeros_like(scored.logits[:, :1])
+            known, other = calibrated.chances(solution.scored(rows))
             # A class without labels shows only among candidates.
-            if batch.pool.numel() and not tasks[0].complete:
-                novelty = scored.features[..., -N_NODE_FEATURES:]
-                other = network.detector(solution.novelty.task, novelty).sigmoid()[:, None]
-            return torch.cat([(1 - other) * network.calibrator(scored, calibration).softmax(1), other], 1)
+            other = other * bool(batch.pool.numel() and not tasks[0].complete)
+            return torch.cat([(1 - other) * known, other], 1)
 
         chances = large_empty(size, n_classes + 1, n_nodes, dtype=torch.float32, device=device)
         if only is not None:

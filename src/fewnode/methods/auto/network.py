@@ -6,25 +6,28 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from fewnode.methods.auto.batch import Batch, read
-from fewnode.methods.auto.stages.calibration import (
-    Calibrator,
+from fewnode.methods.auto.stages.calibration import Calibrator
+from fewnode.methods.auto.stages.census import take_census
+from fewnode.methods.auto.stages.evidence import (
     Evidence,
     Scored,
+    class_features,
+    distinctness,
     fit_features,
-    least_pull,
     winner_features,
 )
+from fewnode.methods.auto.stages.familiarity import Familiarity
 from fewnode.methods.auto.stages.messages import pass_messages
-from fewnode.methods.auto.stages.novelty import Detector, Novelty
-from fewnode.methods.auto.stages.propagation import PropagationStage, left_out_members
+from fewnode.methods.auto.stages.propagation import PropagationStage
 from fewnode.methods.auto.stages.self_training import SelfTrainingStage
 from fewnode.methods.auto.stages.supervised import SupervisedStage
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 # Stage 4 is fitted on this many nodes of the pool.
-CALIBRATED_ON = 4_096
+CALIBRATED_ON = 2_048
 
 
 class Classifier(nn.Module):
@@ -38,14 +41,14 @@ class Classifier(nn.Module):
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.classifier, self.calibrator, self.detector = Classifier(), Calibrator(), Detector()
+        self.classifier, self.calibrator = Classifier(), Calibrator()
 
 
 class Solution:
     """The first three stages, run on a batch. Any node's logits can be read from it."""
 
-    def __init__(self, classifier: Classifier, batch: Batch, calibrated_on: int = CALIBRATED_ON) -> None:
-        self.batch, self.propagate, self.pool = batch, classifier.propagate, batch.pool[..., :calibrated_on]
+    def __init__(self, classifier: Classifier, batch: Batch) -> None:
+        self.batch, self.propagate, self.pool = batch, classifier.propagate, batch.pool[..., :CALIBRATED_ON]
         self.start = classifier.supervise(batch)
         self.trained = classifier.self_train(batch, self.start)
         self.messages = pass_messages(batch, self.start, self.trained)
@@ -58,24 +61,37 @@ class Solution:
 
     def scored(self, rows: Tensor | slice) -> Scored:
         """What stage 4 reads of some nodes."""
-        logits, members = self.logits(rows)
-        features = [winner_features(logits, members, self.batch.counts), read(self.messages.nodes, rows)]
-        return Scored(logits, torch.cat([*features, self.novelty.nodes(rows)], 1).mT)
+        points, clusters = self.batch.views.at(rows), self.batch.views.clusters
+        return self._scored(rows, self.familiarity.nodes(points), clusters.cosines(points))
 
     def evidence(self) -> Evidence:
         """What stage 4 reads of the task."""
-        batch, pool = self.batch, self.scored(self.pool)
-        members = left_out_members(batch, self.start, self.trained, self.messages)
-        left_out = self.propagate(
-            members, 0 * read(self.messages.nodes, batch.rows[:, batch.checked]), self.mix
+        batch, cosines = self.batch, self.batch.views.clusters.cosines(self.pool_points)
+        pool = self._scored(self.pool, self.familiarity.pool, cosines)
+        first, final = self.trained.first[..., : self.pool.shape[-1]].softmax(1), pool.logits.softmax(1)
+        errors = self.trained.share_test.errors(normalize(final.sum(2, keepdim=True) + 1, p=1))
+        fit = (batch, self.start.left_out, first, final, errors)
+        on_labels, accuracy = fit_features(*fit)
+        in_pool = distinctness(batch, self.pool_points, pool.logits, self.messages.affinity)
+        task = torch.cat(
+            [on_labels, self.familiarity.task, self.trained.state, in_pool, self.trained.embedding], 1
         )
-        familiarity = (self.novelty.mean[..., 0], self.novelty.std[..., 0])
-        task = [fit_features(batch, left_out, pool.logits), *familiarity, self.trained.state]
-        return Evidence(torch.cat(task, 1), batch.counts, pool, least_pull(batch, left_out))
+        census = take_census(batch, cosines, pool.memberships, final)
+        return Evidence(task, class_features(*fit), batch.counts, errors, accuracy, census, pool)
 
     @cached_property
-    def novelty(self) -> Novelty:
-        return Novelty(self.batch, self.pool)
+    def pool_points(self) -> Tensor:
+        return self.batch.pool_points[..., : self.pool.shape[-1], :, :]
+
+    @cached_property
+    def familiarity(self) -> Familiarity:
+        return Familiarity(self.batch, self.pool_points)
+
+    def _scored(self, rows: Tensor | slice, familiarity: Tensor, cosines: Tensor) -> Scored:
+        logits, members = self.logits(rows)
+        features = [winner_features(logits, members, self.batch.counts), read(self.messages.nodes, rows)]
+        memberships = self.batch.views.clusters.memberships(cosines)
+        return Scored(logits, torch.cat([*features, familiarity], 1).mT, memberships)
 
 
 @cache

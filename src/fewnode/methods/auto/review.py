@@ -63,7 +63,7 @@ def _doubts(solution: Solution, chances: Tensor) -> list[dict[int, int]]:
     batch, doubts = solution.batch, list[dict[int, int]]({} for _ in chances)
     at_labels = read(chances[:, :-1].permute(2, 0, 1), batch.rows).clamp(min=1e-9)
     # The final fit has seen the label, and the left-out one is rough: together they seldom doubt wrongly.
-    odds = (solution.start.rule.left_out + at_labels.log()) / 2
+    odds = (solution.start.left_out + at_labels.log()) / 2
     lead, rival = (odds - odds.gather(1, batch.targets[:, None])).max(1)
     task, place = ((lead.exp() > DOUBT) & batch.checkable).nonzero(as_tuple=True)
     for number, row, target in torch.stack([task, batch.rows[task, place], rival[task, place]], 1).tolist():

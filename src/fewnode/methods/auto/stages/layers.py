@@ -20,7 +20,7 @@ class Standardise(nn.Module):
         self.register_buffer("seen", torch.zeros(()))
 
     def forward(self, values: Tensor) -> Tensor:
-        if self.training:
+        if self.training and values.numel():
             flat = values.detach().flatten(0, -2)
             self.moments.lerp_(torch.stack([flat, flat.square()]).mean(1), 1 / self.seen.add_(1))
         mean, square = self.moments

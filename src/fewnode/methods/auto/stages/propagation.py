@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import hardtanh
 
 from fewnode.methods.auto.batch import Batch, centred, mean_over_nodes
 from fewnode.methods.auto.stages.layers import HIDDEN, Gate, near_zero, perceptron
@@ -30,7 +31,7 @@ MEMBERS = {
     "shared words": 0.15,
     "neighbours' words": 0.05,
 }
-N_MEASURES, N_CLASS_FEATURES, N_NODE_FEATURES, NODE_HIDDEN = 3, 8, 2, 12
+N_MEASURES, N_CLASS_FEATURES, N_NODE_FEATURES, NODE_HIDDEN = 3, 9, 2, 12
 N_SUMMARY = N_STATE + 2 * HIDDEN
 # The members are compared on this many nodes of the pool.
 COMPARED = 1_024
@@ -54,7 +55,7 @@ class PropagationStage(nn.Module):
 
     def weigh(self, batch: Batch, start: Supervised, trained: SelfTrained, messages: Messages) -> Mix:
         at_labels, in_pool = (
-            left_out_members(batch, start, trained, messages),
+            _left_out_members(batch, start, messages),
             messages.members(batch.pool[..., :COMPARED]),
         )
         size = (mean_over_nodes(in_pool.square()).mean(2) + 1e-2).sqrt()
@@ -77,14 +78,14 @@ class PropagationStage(nn.Module):
         nodes = nodes[:, :, None].expand(-1, -1, n_classes, -1)
         inputs = torch.cat([members / 2, 2 * logits.softmax(1)[:, None], nodes], 1).flatten(2)
         hidden = (self.node.weight.expand(size, -1, -1) @ inputs).unflatten(2, logits.shape[1:])
-        hidden = (hidden + mix.by_class[:, 1:]).tanh().flatten(2)
+        hidden = hardtanh(hidden + mix.by_class[:, 1:]).flatten(2)
         return logits + (self.out.weight.expand(size, -1, -1) @ hidden).view_as(logits)
 
 
-def left_out_members(batch: Batch, start: Supervised, trained: SelfTrained, messages: Messages) -> Tensor:
+def _left_out_members(batch: Batch, start: Supervised, messages: Messages) -> Tensor:
     """(b, m, c, checked): the members' scores at the labels, as nearly without each own label as is cheap."""
     members = messages.members(batch.rows[:, batch.checked])
-    fitted = centred(torch.stack([trained.rule.left_out, start.out_of_bag], 1)[..., batch.checked], 2)
+    fitted = centred(torch.stack([start.left_out, start.out_of_bag], 1)[..., batch.checked], 2)
     # These two are mostly the label's own echo.
     honest = members.new_tensor([name not in ("two steps", "labels nearby") for name in MEMBERS])
     return torch.cat([fitted, members[:, 2:]], 1) * honest[:, None, None]
@@ -99,9 +100,10 @@ def _class_features(
     shares = (voters.softmax(2).sum(3) + 1).log().unbind(1)
     # The views are centred on the graph, so the larger a class, the nearer to 0 is its mean.
     length = (batch.totals.square().sum((2, 3)) / counts.square() + 1e-2).log()
-    recall = (trained.rule.left_out.softmax(1) * batch.labels).sum(2) / (counts + 2)
+    recall = (start.left_out.softmax(1) * batch.labels).sum(2) / (counts + 2)
     features = [
         *shares,
+        trained.share_test.errors(shares[0].softmax(1)[..., None])[..., 0],
         counts.log(),
         length,
         recall,

@@ -1,13 +1,47 @@
-"""Moving class probabilities towards the shares that the classes are thought to have."""
+"""The classes' shares: what left-out labels say of them, and how chances are moved towards them."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from fewnode.ops import shards
+from fewnode.core import shards
 
 # Known shares are matched in this many steps, on at most about this many scores.
 MOST_STEPS, MATCHED_SCORES = 200, 1_000_000
+# The variance of an estimated log share before the labels are asked.
+SHARE_VARIANCE = 0.2
+# The scores' spread within a class is taken this far from the pool's, since the labels are few.
+POOL_SPREAD = 0.3
+
+
+class ShareTest:
+    """The pool's mean score is the mean of its classes' scores, weighted by their shares.
+
+    Left-out labels show those scores however the labels were counted out, so the equation tells the shares
+    (as in Lipton, Wang and Smola, ICML 2018). `left_out` (b, c, l) and `pool` (b, c, p) are chances.
+    """
+
+    def __init__(self, labels: Tensor, left_out: Tensor, pool: Tensor) -> None:
+        self.counts, n_classes = labels.sum(2, keepdim=True), labels.shape[1]
+        self.mean = pool.sum(2, keepdim=True) / max(pool.shape[2], 1)
+        # A class's only label cannot be left out, so the pool speaks for it, and finds no error.
+        checkable, from_pool = self.counts.mT > 1, pool @ normalize(pool, p=1, dim=2).mT
+        self.by_class = torch.where(checkable, left_out @ (labels / self.counts).mT, from_pool)
+        within, overall = (left_out - self.by_class @ labels) * (checkable.float() @ labels), pool - self.mean
+        spread = (within @ within.mT / max(labels.shape[2] - n_classes, 1)).lerp(
+            overall @ overall.mT / max(pool.shape[2], 1), POOL_SPREAD
+        )
+        self.spread = spread + torch.eye(n_classes, device=pool.device) * 1e-3 / n_classes
+        self.usable = checkable.any(2, keepdim=True) & bool(pool.shape[2])
+
+    @torch.no_grad()
+    def errors(self, shares: Tensor) -> Tensor:
+        """What to add to the logs of `shares` (b, c, 1): one Kalman step, small where labels are few."""
+        expected = self.by_class @ shares
+        slopes = (self.by_class - expected) * shares.mT
+        noise = self.spread * (shares.square() / self.counts).sum(1, keepdim=True)
+        gain = torch.linalg.solve(slopes @ slopes.mT + noise / SHARE_VARIANCE, self.mean - expected)
+        return (slopes.mT @ gain * self.usable).clamp(-2, 2)
 
 
 def share_offsets(chances: Tensor, shares: Tensor, strength: Tensor | float, steps: int) -> Tensor:

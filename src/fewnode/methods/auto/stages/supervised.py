@@ -25,15 +25,11 @@ N_MEASURES = 4
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """`weights` (b, c, v, w) on a node's views, `bias` (b, c, 1), and the weight (b, 1, 1) of the forest.
-
-    `left_out` (b, c, l) are the labelled nodes' logits, each without its own label; in stage 2, roughly.
-    """
+    """`weights` (b, c, v, w) on a node's views, `bias` (b, c, 1), and the weight (b, 1, 1) of the forest."""
 
     weights: Tensor
     bias: Tensor
     forest_weight: Tensor
-    left_out: Tensor
 
     def logits(self, points: Tensor, forest: Tensor) -> Tensor:
         """(b, c, r), from views ([b,] r, v, w) and the forest's scores (b, c, r)."""
@@ -44,11 +40,13 @@ class Rule:
 class Supervised:
     """`measures` (b, v, N_MEASURES + 1) end with each view's share of the mix.
 
+    `left_out` (b, c, l) are the labelled nodes' logits, each without its own label.
     `forest` is a field of scores and `out_of_bag` (b, c, l) those of the labels; both are 0 without a table.
     `joint` is the regression on all views, times `emphasis` (b, 1, v, 1).
     """
 
     rule: Rule
+    left_out: Tensor
     measures: Tensor
     forest: Tensor
     out_of_bag: Tensor
@@ -99,10 +97,10 @@ class SupervisedStage(nn.Module):
             weights=weights * by_view[..., None] + joint_weights * by_joint[..., None],
             bias=(bias * by_view).sum(2, keepdim=True) + joint_bias * by_joint,
             forest_weight=by_forest,
-            left_out=(mix[..., None, None] * left_out).sum(1),
         )
+        left_out = (mix[..., None, None] * left_out).sum(1)
         measures = torch.cat([measures, mix[..., None]], 2)[:, :-2]
-        return Supervised(rule, measures, forest, out_of_bag, joint, emphasis)
+        return Supervised(rule, left_out, measures, forest, out_of_bag, joint, emphasis)
 
 
 def _measures(batch: Batch, left_out: Tensor, scale: Tensor) -> Tensor:

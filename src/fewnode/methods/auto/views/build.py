@@ -1,6 +1,7 @@
 """All that `auto` works out of a graph before it sees a label."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +11,7 @@ from torch import Tensor
 from fewnode.core import shards
 from fewnode.features.blocks import Block, Features
 from fewnode.methods.auto.views.catalogue import NAMES, VIEWS
+from fewnode.methods.auto.views.clusters import CLUSTERED, Clusters
 from fewnode.methods.auto.views.maps import ROWS_IN_CACHE
 from fewnode.methods.auto.views.signals import Signals, degree_columns, degrees_of, reach_of
 from fewnode.methods.auto.views.store import KEPT_ROWS, Slot, Store, view_layout
@@ -50,6 +52,10 @@ class Views:
     def n_nodes(self) -> int:
         """In the whole graph. A shard holds only its own rows of each array that has a row a node."""
         return shards.node_count(len(self.values))
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        return Clusters.fit(self.at(torch.as_tensor(self.sample[:CLUSTERED], device=self.values.device)))
 
     def at(self, rows: Tensor | slice) -> Tensor:
         """(*rows.shape, views, width) in float32. A slice is of a shard's own rows."""

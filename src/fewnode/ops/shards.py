@@ -1,3 +1,0 @@
-"""Moved to `core/shards.py`."""
-
-from fewnode.core.shards import *  # noqa: F403
