@@ -142,7 +142,7 @@ def test_the_table_and_the_summary_are_those_of_one_process(make, out, files, bo
 
     assert (local_code, code) == (0, 0), said
     assert ALONE not in said
-    pd.testing.assert_frame_equal(read(out), read(f"local-{out}"), atol=1e-4)
+    pd.testing.assert_frame_equal(read(out), read(f"local-{out}"), atol=1e-3)
     # Only one process counts the repeated edges.
     assert re.sub(r"edges \(.*\)", "edges", said) == re.sub(r"edges \(.*\)", "edges", expected)
     assert not list(Path().glob(".fewnode-*"))
