@@ -109,15 +109,16 @@ def commands(size):
 
 
 def functions(size):
-    """(title, function) for Python, in an order in which each may use what the earlier have made."""
+    """(title, function) for Python. The others use the graph that the first has prepared."""
     folder = workload(size)
     extra_files(folder)
     graph = fewnode.read_graph(*graph_arguments(folder)[::2])
     labels, several = (fewnode.read_labels(folder / f"{name}.csv", graph) for name in ("labels", "several"))
     like = csv.read_csv(folder / "like.csv")["node"].to_pylist()
-    prepared = fewnode.prepare(graph)
+    made = []
+    yield "prepare", lambda: made.append(fewnode.prepare(graph))
+    prepared = made[0] if made else fewnode.prepare(graph)
     fitted = fewnode.fit(prepared, labels)
-    yield "prepare", lambda: fewnode.prepare(graph)
     yield "classify", lambda: fewnode.classify(prepared, labels).to_frame()
     yield "shares", lambda: fewnode.classify(prepared, labels, shares="equal").to_frame()
     yield "several classes", lambda: fewnode.classify(prepared, several).to_frame()

@@ -19,6 +19,7 @@ from fewnode.methods.auto.batch import Batch
 from fewnode.methods.auto.network import WEIGHTS, Solution, load_network
 from fewnode.methods.auto.review import review_batch
 from fewnode.methods.auto.stages.anchor import Anchored
+from fewnode.methods.auto.stages.messages import VIEWS_AT_ONCE
 from fewnode.methods.auto.stages.shares import impose_shares
 from fewnode.methods.auto.views.build import Views, build_views, memory_needed
 from fewnode.methods.auto.views.catalogue import EMBEDDED
@@ -159,6 +160,7 @@ class Auto(Method[list[Views], Answer]):
             chances.zero_().scatter_(2, only[:, None].expand(-1, n_classes + 1, -1), chances_at(only))
         else:
             step = max(64, BLOCK_SCORES // (size * n_classes))
+            step = min(step, VIEWS_AT_ONCE) if chances.is_cpu else step
             for start in track(range(0, n_nodes, step), "Classifying"):
                 chances[..., start : start + step] = chances_at(slice(start, start + step))
         if batch.shares is not None:
