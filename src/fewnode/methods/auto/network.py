@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from fewnode.methods.auto.batch import Batch, read
+from fewnode.methods.auto.batch import Batch, mean_over_nodes, read
 from fewnode.methods.auto.stages.calibration import Calibrator
 from fewnode.methods.auto.stages.census import take_census
 from fewnode.methods.auto.stages.evidence import (
@@ -21,13 +21,14 @@ from fewnode.methods.auto.stages.evidence import (
 )
 from fewnode.methods.auto.stages.familiarity import Familiarity
 from fewnode.methods.auto.stages.messages import pass_messages
-from fewnode.methods.auto.stages.propagation import PropagationStage
+from fewnode.methods.auto.stages.propagation import MEMBERS, PropagationStage
 from fewnode.methods.auto.stages.self_training import SelfTrainingStage
 from fewnode.methods.auto.stages.supervised import SupervisedStage
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 # Stage 4 is fitted on this many nodes of the pool.
 CALIBRATED_ON = 2_048
+NEARBY, NEARBY_BONUS = list(MEMBERS).index("labels nearby"), 0.8
 
 
 class Classifier(nn.Module):
@@ -71,13 +72,13 @@ class Solution:
         first, final = self.trained.first[..., : self.pool.shape[-1]].softmax(1), pool.logits.softmax(1)
         errors = self.trained.share_test.errors(normalize(final.sum(2, keepdim=True) + 1, p=1))
         fit = (batch, self.start.left_out, first, final, errors)
-        on_labels, accuracy = fit_features(*fit)
+        on_labels, accuracy, hardness = fit_features(*fit)
         in_pool = distinctness(batch, self.pool_points, pool.logits, self.messages.affinity)
         task = torch.cat(
             [on_labels, self.familiarity.task, self.trained.state, in_pool, self.trained.embedding], 1
         )
         census = take_census(batch, cosines, pool.memberships, final)
-        return Evidence(task, class_features(*fit), batch.counts, errors, accuracy, census, pool)
+        return Evidence(task, class_features(*fit), batch.counts, errors, accuracy, hardness, census, pool)
 
     @cached_property
     def pool_points(self) -> Tensor:
@@ -87,8 +88,22 @@ class Solution:
     def familiarity(self) -> Familiarity:
         return Familiarity(self.batch, self.pool_points)
 
+    @cached_property
+    def _nearby_bonus(self) -> Tensor | float:
+        """More weight for the labels nearby on a sparse graph without features, if they agree with the fit.
+
+        The views miss its small, tight groups, and the gate cannot see that: left out, a label echoes.
+        """
+        views, n_classes = self.batch.views, self.batch.counts.shape[1]
+        if views.has_features:
+            return 0.0
+        logits, members = self.logits(self.pool)
+        agreement = mean_over_nodes(members[:, NEARBY].argmax(1) == logits.argmax(1))[:, None, None]
+        return NEARBY_BONUS * (views.reach - 1) * (n_classes * agreement - 1).clamp(min=0) / (n_classes - 1)
+
     def _scored(self, rows: Tensor | slice, familiarity: Tensor, cosines: Tensor) -> Scored:
         logits, members = self.logits(rows)
+        logits = logits + self._nearby_bonus * members[:, NEARBY]
         features = [winner_features(logits, members, self.batch.counts), read(self.messages.nodes, rows)]
         memberships = self.batch.views.clusters.memberships(cosines)
         return Scored(logits, torch.cat([*features, familiarity], 1).mT, memberships)

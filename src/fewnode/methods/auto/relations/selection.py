@@ -22,6 +22,9 @@ LEAST_WEIGHT = 0.3
 MARGIN = 0.4
 # They cannot speak against a path on which less than this share of them reach another label.
 REACHED = 0.5
+# A path within this many standard errors of the best keeps this part of its weight. A labelling loop asks
+# about the very nodes on which the paths in use fail, so those always look poor.
+LEAD, HEDGE = 2.5, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,7 @@ def choose_paths(paths: list[Path], usual: np.ndarray, labels: Labels) -> Choice
         evidence = cross_validate(Mixture(paths, weights), labels)[0]
         if evidence > bar:
             best, bar = weights / weights.max(), evidence
-    return Choice(best, alone)
+    return Choice(np.maximum(best, HEDGE * usual * (alone > alone.max() - LEAD)), alone)
 
 
 def cross_validate(walk: Mixture, labels: Labels) -> tuple[float, float]:

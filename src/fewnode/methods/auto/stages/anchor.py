@@ -16,7 +16,7 @@ from fewnode.methods.auto.stages.evidence import Evidence, Scored
 from fewnode.methods.auto.stages.shares import share_offsets
 
 # The labels' weight is half its largest at this many. It stays under 1, as they judge stage 1 alone.
-LARGEST_WEIGHT, HALFWAY_LABELS = 0.7, 50
+LARGEST_WEIGHT, HALFWAY_LABELS, TOO_HARD = 0.7, 50, 0.5
 # Newton steps on the log of a factor, which stays within this size.
 STEPS, LEAST_SLOPE, LARGEST_CHANGE = 3, 0.08, 0.7
 # A node's familiarity as a part of the usual: from where it counts as unlike the labels, to wholly so.
@@ -50,6 +50,8 @@ def _towards_labels(calibrator: Calibrator, evidence: Evidence) -> Calibration:
     weights = normalize(1 - other, p=1)[..., None]
     n_checked = (evidence.counts * (evidence.counts > 1)).sum(1, keepdim=True)
     trust = LARGEST_WEIGHT * n_checked / (n_checked + HALFWAY_LABELS)
+    # Hard labels say little of the sure nodes, which are most.
+    trust = trust * (1 - (evidence.hardness[:, None, None] / TOO_HARD).square()).clamp(min=0)
     wanted = (chances.amax(1, keepdim=True) @ weights).lerp(evidence.accuracy[:, None, None], trust)
 
     factor = _factor(scores, calibration.bias, weights, wanted)

@@ -16,6 +16,7 @@ from fewnode.methods.auto.views.catalogue import NAMES
 
 # Left-out labels are recalibrated in this many Newton steps, held back as if by this much curvature.
 NEWTON_STEPS, STIFFNESS = 3, 1.5
+RANKED_AMONG = 256
 N_FIT_FEATURES, N_CLASS_FEATURES = 11, 7
 # The classes found are looked for in these views, of which the first two know nothing of the edges.
 WITNESSES = [NAMES.index(name) for name in ("features", "denoised_features", "one_step", "structure")]
@@ -47,7 +48,8 @@ class Evidence:
     """Features of the `task` (b, any) and its `classes` (b, c, any), and part of the pool.
 
     `counts` are the labels a class, and `share_errors` the labels' corrections to the log shares, (b, c, 1).
-    `accuracy` (b,) is stage 1's in the pool, by the left-out labels.
+    `accuracy` (b,) is stage 1's in the pool, by the left-out labels, and `hardness` (b,) is 0 if they are
+    as sure as any node, and 1 if they are the least sure of all.
     """
 
     task: Tensor
@@ -55,6 +57,7 @@ class Evidence:
     counts: Tensor
     share_errors: Tensor
     accuracy: Tensor
+    hardness: Tensor
     census: Census
     pool: Scored
 
@@ -86,8 +89,8 @@ def class_features(batch: Batch, left_out: Tensor, first: Tensor, final: Tensor,
 
 def fit_features(
     batch: Batch, left_out: Tensor, first: Tensor, final: Tensor, errors: Tensor
-) -> tuple[Tensor, Tensor]:
-    """How stage 1 fares on left-out labels beside its claims, (b, N_FIT_FEATURES), and its accuracy (b,)."""
+) -> tuple[Tensor, Tensor, Tensor]:
+    """How stage 1 fares on left-out labels, (b, N_FIT_FEATURES); then `Evidence`'s accuracy and hardness."""
     labels, left_out = batch.labels[..., batch.checked], left_out[..., batch.checked]
     shares, drawn = normalize(final.sum(2, keepdim=True) + 1, p=1), normalize(batch.counts, p=1)
     # Each label stands for its part of its class's share.
@@ -99,22 +102,22 @@ def fit_features(
         first.amax(1),
     )
     claimed = mean_over_nodes(top_in_pool)
-    ranks = mean_over_nodes(top_in_pool[:, None, :256] < top[..., None])
+    # Labels that were asked for because they were in doubt rank low, and typical ones high.
+    rank = ((mean_over_nodes(top_in_pool[:, None, :RANKED_AMONG] < top[..., None]) - 0.5) * mean).sum(1)
     accuracy, *changes = _recalibrated(top, right, weights, top_in_pool)
     features = [
         claimed,
         mean_over_nodes(final.amax(1)),
         ((right - claimed[:, None]) * mean).sum(1),
         ((right - top) * mean).sum(1),
-        # Labels that were asked for because they were in doubt rank low, and typical ones high.
-        ((ranks - 0.5) * mean).sum(1),
+        rank,
         accuracy,
         *changes,
         shares.amax((1, 2)),
         (shares - drawn).abs().sum((1, 2)),
         (shares * errors.abs()).sum((1, 2)),
     ]
-    return torch.stack(features, 1), accuracy
+    return torch.stack(features, 1), accuracy, (-2 * rank).clamp(min=0)
 
 
 def distinctness(batch: Batch, points: Tensor, logits: Tensor, affinity: Tensor) -> Tensor:
