@@ -63,7 +63,7 @@ def test_direction_is_used(rng):
     classes = np.arange(SIZE) % 2
     links = linked(np.where(classes[:, None] < classes, 0.016, 0.001), rng)
     links += linked(np.full((SIZE, SIZE), 0.002), rng)
-    assert accuracy(Graph.from_arrays(links, directed=True), classes, 10) > 0.85
+    assert accuracy(Graph.from_arrays(links, directed=True), classes, 10) > 0.9
 
 
 def test_weights_are_used_in_any_unit(classes, rng):

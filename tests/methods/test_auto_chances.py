@@ -56,12 +56,20 @@ def test_a_known_share_is_met_and_the_ranking_kept(rng, classes):
     assert np.mean(targets[prediction.ranked(2).rows[:10]] == 2) >= 0.6
 
 
+def test_equal_labels_do_not_make_a_rare_class_common(rng):
+    columns = rng.normal(size=(SIZE, 4))
+    rare = columns[:, 0] + 0.7 * rng.normal(size=SIZE) > 1.2
+    prediction = fewnode.classify(accounts(columns, rng), some_of(rare, [False, True], 60))
+    unlabelled = prediction.status != 0
+    assert chances_of(prediction, True).mean() == pytest.approx(rare[unlabelled].mean(), abs=0.1)
+
+
 def test_classes_without_labels_are_noticed_and_named(planted):
     graph, classes = planted(n_classes=6, size=80)
     prepared, missing = Auto().prepare(graph), classes >= 4
     prediction = prepared.fit(some_of(classes, range(4), 6)).predict()
     assert prediction.other_chance[missing].mean() > 0.7
-    assert prediction.other_chance[~missing].mean() < 0.15
+    assert prediction.other_chance[~missing].mean() < 0.1
     assert sorted(classes[group.row] for group in prediction.review.unseen) == [4, 5]
     assert [group.share for group in prediction.review.unseen] == pytest.approx([1 / 6] * 2, abs=0.06)
 

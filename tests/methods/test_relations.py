@@ -5,10 +5,12 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+import fewnode
 from fewnode import Graph
 from fewnode.core.ids import NodeIds
 from fewnode.core.labels import Labels
 from fewnode.datasets.planted import Planted, generate_typed_graph
+from fewnode.datasets.shop import generate_shop
 from fewnode.methods.auto.relations import paths as paths_module
 from fewnode.methods.auto.relations.far_labels import with_far_labels
 from fewnode.methods.auto.relations.method import Auto
@@ -139,6 +141,16 @@ def test_one_label_a_class_is_enough_to_leave_out_noise(papers):
 def test_the_labels_overrule_a_relation_that_is_coherent_but_beside_the_point():
     data = generate_typed_graph(PAPERS, [*WRITTEN, Planted("author", "tag", 22_500, 0.6, decoy=True)], 3)
     assert accuracy(data, fit(data, shots=10).predict()) > 0.8
+
+
+def test_labels_that_were_asked_for_as_hard_do_not_drop_the_relation_that_carries_the_classes():
+    shop = generate_shop()
+    prepared = fewnode.prepare(Graph.from_frames(shop.edges, shop.nodes), seed=1)
+    truth, labels = dict(shop.truth.to_numpy()), {}
+    for count in (12, 6, 6, 6):
+        labels |= {node: truth[node] for node in fewnode.suggest(prepared, labels or None, count)}
+    found = fewnode.classify(prepared, labels).to_frame()
+    assert (found.label == found.node.map(truth)).mean() > 0.75
 
 
 def test_relations_within_one_kind_are_told_apart():
