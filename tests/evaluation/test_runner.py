@@ -1,4 +1,6 @@
+import gc
 import json
+import mmap
 import re
 import time
 from dataclasses import replace
@@ -7,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 from scipy import stats
@@ -171,7 +174,10 @@ def test_results_save_with_versions_settings_and_seeds(toy, spy, tmp_path):
 
 def test_the_meter_catches_memory_that_is_freed_before_the_lap_ends():
     with Meter() as meter:
-        before, block = meter.lap().peak_bytes, np.ones(100_000_000, np.uint8)
+        # Fresh pages: the allocator might hand out ones that are resident already.
+        gc.collect()
+        before, block = psutil.Process().memory_info().rss, np.frombuffer(mmap.mmap(-1, 10**8), np.uint8)
+        block.fill(1)
         for _ in range(500):
             if meter._peak > before + 9e7:
                 break
