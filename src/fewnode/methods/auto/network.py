@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from fewnode.methods.auto.batch import Batch, mean_over_nodes, read
 from fewnode.methods.auto.stages.calibration import Calibrator
@@ -23,6 +22,7 @@ from fewnode.methods.auto.stages.familiarity import Familiarity
 from fewnode.methods.auto.stages.messages import pass_messages
 from fewnode.methods.auto.stages.propagation import MEMBERS, PropagationStage
 from fewnode.methods.auto.stages.self_training import SelfTrainingStage
+from fewnode.methods.auto.stages.shares import pool_shares
 from fewnode.methods.auto.stages.supervised import SupervisedStage
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
@@ -70,7 +70,7 @@ class Solution:
         batch, cosines = self.batch, self.batch.views.clusters.cosines(self.pool_points)
         pool = self._scored(self.pool, self.familiarity.pool, cosines)
         first, final = self.trained.first[..., : self.pool.shape[-1]].softmax(1), pool.logits.softmax(1)
-        errors = self.trained.share_test.errors(normalize(final.sum(2, keepdim=True) + 1, p=1))
+        errors = self.trained.share_test.errors(pool_shares(final))
         fit = (batch, self.start.left_out, first, final, errors)
         on_labels, accuracy, hardness = fit_features(*fit)
         in_pool = distinctness(batch, self.pool_points, pool.logits, self.messages.affinity)

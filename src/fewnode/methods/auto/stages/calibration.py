@@ -11,7 +11,7 @@ far as they seem a random draw, and by the error that the left-out labels find i
 from dataclasses import dataclass, replace
 
 from torch import Tensor, nn
-from torch.nn.functional import hardtanh, normalize
+from torch.nn.functional import hardtanh
 
 from fewnode.methods.auto.batch import mean_over_nodes
 from fewnode.methods.auto.stages.census import N_SIGNS, CensusReader
@@ -23,7 +23,7 @@ from fewnode.methods.auto.stages.evidence import (
     Scored,
 )
 from fewnode.methods.auto.stages.layers import HIDDEN, near_zero, standardised_linear
-from fewnode.methods.auto.stages.shares import share_offsets
+from fewnode.methods.auto.stages.shares import pool_shares, share_offsets
 
 SINKHORN_STEPS = 6
 NODE_HIDDEN = 24
@@ -70,7 +70,7 @@ class Calibrator(nn.Module):
         own_sharpness, own_bias = self.of_class(
             (self.classes(evidence.classes) + self.to_classes(context)).tanh()
         ).split(1, 2)
-        log_shares = normalize(pool.logits.softmax(1).sum(2, keepdim=True) + 1, p=1).log()
+        log_shares = pool_shares(pool.logits.softmax(1)).log()
         rough = Calibration(
             incomplete=3 * incomplete[:, 0] - 2,
             context=self.to_nodes(context),

@@ -12,6 +12,7 @@ from fewnode.methods.auto.stages import familiarity, propagation
 from fewnode.methods.auto.stages.census import Census
 from fewnode.methods.auto.stages.layers import HIDDEN
 from fewnode.methods.auto.stages.self_training import N_STATE
+from fewnode.methods.auto.stages.shares import pool_shares
 from fewnode.methods.auto.views.catalogue import NAMES
 
 # Left-out labels are recalibrated in this many Newton steps, held back as if by this much curvature.
@@ -92,7 +93,7 @@ def fit_features(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """How stage 1 fares on left-out labels, (b, N_FIT_FEATURES); then `Evidence`'s accuracy and hardness."""
     labels, left_out = batch.labels[..., batch.checked], left_out[..., batch.checked]
-    shares, drawn = normalize(final.sum(2, keepdim=True) + 1, p=1), normalize(batch.counts, p=1)
+    shares, drawn = pool_shares(final), normalize(batch.counts, p=1)
     # Each label stands for its part of its class's share.
     weights = ((shares / drawn).clamp(max=4).mT @ labels)[:, 0] * batch.checkable[:, batch.checked]
     mean = weights / (weights.sum(1, keepdim=True) + 3)

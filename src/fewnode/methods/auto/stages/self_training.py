@@ -17,7 +17,7 @@ from torch.nn.functional import normalize, pad
 from fewnode.methods.auto.batch import N_META_FEATURES, Batch, centred, class_std, mean_over_nodes, read
 from fewnode.methods.auto.stages import supervised
 from fewnode.methods.auto.stages.layers import HIDDEN, Gate, perceptron
-from fewnode.methods.auto.stages.shares import ShareTest, share_offsets, with_known
+from fewnode.methods.auto.stages.shares import ShareTest, pool_shares, share_offsets, with_known
 from fewnode.methods.auto.stages.supervised import Rule, Supervised, score_scale
 from fewnode.methods.auto.views.catalogue import KINDS, NAMES
 from fewnode.ops.cluster import soft_k_means
@@ -188,7 +188,7 @@ def _measures(batch: Batch, members: Tensor, means: Tensor, shares: Tensor) -> T
 def _state(batch: Batch, start: Supervised, rule: Rule, logits: Tensor, first: Tensor, number: int) -> Tensor:
     """The task's meta-features, and how the self-training is going, (b, N_STATE)."""
     chances, drawn = logits.softmax(1), normalize(batch.counts, p=1)
-    shares = normalize(chances.sum(2, keepdim=True) + 1, p=1).log()
+    shares = pool_shares(chances).log()
     # The centres have seen the labels, so the second is no estimate of accuracy. It falls if they drift.
     at_labels = rule.logits(batch.points[:, batch.checked], start.out_of_bag[..., batch.checked])
     left_out = batch.above_chance(3 * start.left_out[:, None, :, batch.checked])[:, 0]

@@ -44,6 +44,11 @@ class ShareTest:
         return (slopes.mT @ gain * self.usable).clamp(-2, 2)
 
 
+def pool_shares(chances: Tensor) -> Tensor:
+    """(b, c, 1) from a pool's `chances` (b, c, p). Each class gets one node more, so that none is 0."""
+    return normalize(chances.sum(2, keepdim=True) + 1, p=1)
+
+
 def share_offsets(chances: Tensor, shares: Tensor, strength: Tensor | float, steps: int) -> Tensor:
     """Offsets (b, c, 1) to the logits that bring the means of `chances` (b, c, p) towards `shares` (b, c, 1).
 
